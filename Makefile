@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(PATH)
+export OMP_NUM_THREADS := 1
+export OPENBLAS_NUM_THREADS := 1
+READY := .venv/.ready
+
+.PHONY: setup test lint export lock
+
+setup: $(READY)
+
+$(READY): requirements.lock pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint requirements.lock uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --requirement requirements.lock --editable .
+	touch $@
+
+test: $(READY)
+	$(BIN)/nbdev_test
+	$(BIN)/pytest --numprocesses auto
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+export: $(READY)
+	$(BIN)/ruff format --quiet nbs
+	$(BIN)/nbdev-clean
+	$(BIN)/nbdev-export
+
+lock:
+	$(BIN)/uv pip compile --quiet pyproject.toml --extra dask --group dev --universal \
+		--python-version 3.11 --no-header --no-annotate --output-file requirements.lock
