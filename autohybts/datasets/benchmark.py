@@ -61,7 +61,7 @@ def _timestamps(start: pd.Timestamp | None, subset: str, n: int) -> pd.DatetimeI
     if subset == "weekly":
         step = f"W-{start.day_name()[:3].upper()}"
     if subset != "hourly":
-        start = pd.tseries.frequencies.to_offset(step).rollback(start.normalize())
+        start = pd.Timestamp(pd.tseries.frequencies.to_offset(step).rollback(start.normalize()))
     return pd.date_range(start, periods=n, freq=step, unit="s", name="timestamp")
 
 # %% ../../nbs/38_datasets/03_benchmark_data.ipynb #363d45e9
@@ -114,4 +114,5 @@ class BenchmarkDataset:
 
 
 def _long_frame(parts: dict[str, pd.Series]) -> pd.DataFrame:
-    return pd.concat(parts, names=["series_id", "timestamp"]).reset_index(name="value")
+    stacked: pd.Series = pd.concat(parts, names=["series_id", "timestamp"])
+    return stacked.reset_index(name="value")

@@ -42,7 +42,7 @@ def load_rdataset(package: str, item: str, cache: CacheManager | None = None) ->
         if not re.fullmatch(r"\w[\w.-]*", word):
             raise ConfigurationError(f"{word!r} is not the name of an R package or data set.")
     table = _read_table(f"csv/{package}/{item}.csv", cache)
-    return table.drop(columns="rownames", errors="ignore")
+    return table.set_index(table.columns[0])  # the row names of R
 
 # %% ../../nbs/38_datasets/06_classic_sources.ipynb #9a0777a9
 @dataclass(frozen=True)

@@ -79,5 +79,5 @@ def read_info(path: Path) -> pd.DataFrame:
         raise DataValidationError(
             f"{path.name} must be a CSV file with the columns M4id, category and SP."
         ) from error
-    start = _start_dates(info["StartingDate"]) if "StartingDate" in info else pd.NaT
-    return table.assign(start=start).rename_axis("series_id")
+    table["start"] = _start_dates(info["StartingDate"]) if "StartingDate" in info else pd.NaT
+    return table.rename_axis("series_id")
