@@ -8,7 +8,7 @@ __all__ = ['DatasetDescriptor', 'BenchmarkSeries', 'BenchmarkDataset']
 # %% ../../nbs/38_datasets/03_benchmark_data.ipynb #abf5a117
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import pandas as pd
 
@@ -55,6 +55,7 @@ _STEPS = {
 }
 
 
+@lru_cache(maxsize=512)  # pandas steps through months one by one
 def _timestamps(start: pd.Timestamp | None, subset: str, n: int) -> pd.DatetimeIndex:
     start = start or pd.Timestamp("2000-01-01")
     step = _STEPS[subset]
