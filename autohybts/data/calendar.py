@@ -43,13 +43,13 @@ def microseconds(
     dates = pd.DatetimeIndex(stamps)
     if dates.tz is not None:
         dates = dates.tz_convert(None) if elapsed else dates.tz_localize(None)
-    return (dates.to_numpy().astype("datetime64[us]") - _MONDAY).astype(np.int64)
+    return np.asarray(dates.to_numpy().astype("datetime64[us]") - _MONDAY, np.int64)
 
 
 def month_numbers(stamps: pd.Index) -> IntArray:
     """Each date's month, counted from January 1970."""
     dates = _MONDAY + microseconds(stamps).astype("timedelta64[us]")
-    return dates.astype("datetime64[M]").astype(np.int64)
+    return np.asarray(dates.astype("datetime64[M]"), np.int64)
 
 # %% ../../nbs/31_data/01_calendar.ipynb #d550b46f
 @dataclass(frozen=True)
@@ -129,7 +129,7 @@ class Calendar:
         if not self.slots:
             return ticks
         weeks, place = np.divmod(ticks, WEEK // self.every)
-        return weeks * len(self.slots) + np.searchsorted(self.slots, place, side="right") - 1
+        return np.asarray(weeks * len(self.slots) + np.searchsorted(self.slots, place, "right") - 1)
 
     def stamps(self, periods: IntArray, tz: Any = None) -> pd.Index:
         """The date of each numbered period, in time zone `tz`."""
@@ -150,7 +150,7 @@ class Calendar:
         if self.slots:
             weeks, place = np.divmod(periods, len(self.slots))
             periods = weeks * (WEEK // self.every) + np.array(self.slots)[place]
-        return _MONDAY + (periods * self.every + self.phase).astype("timedelta64[us]")
+        return np.asarray(_MONDAY + (periods * self.every + self.phase).astype("timedelta64[us]"))
 
     def _in_months(self, periods: IntArray) -> NDArray[np.datetime64]:
         count, place = np.divmod(periods, len(self.slots))

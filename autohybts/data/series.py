@@ -66,10 +66,12 @@ def _one_per_period(
     differs = repeated & ((np.diff(values) != 0) | (stamps[1:] != stamps[:-1]))
     if duplicates == "reject" and differs.any():
         row = int(differs.argmax())
+        when = show_stamp(stamps[row])
         raise DataValidationError(
-            f"There are two values for {show_stamp(stamps[row])}: {values[row]:.10g} and "
+            f"There are two values for {when}: {values[row]:.10g} and "
             f"{values[row + 1]:.10g}. If they belong to different series, name the column that "
             "tells them apart with --id-col; otherwise use --duplicates sum, mean or last."
+            + (" If the clocks went back, give --timezone." if " " in when else "")
         )
     merged = (
         pd.Series(values).groupby(periods).agg("last" if duplicates == "reject" else duplicates)
