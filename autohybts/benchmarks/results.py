@@ -161,7 +161,7 @@ def write_results(table: pd.DataFrame, out: StrPath) -> None:
     """Write the rows to `out`, and the protocol, coverage and cases to `<out>.protocol.json`."""
     attrs = table.attrs
     write_csv(out, table)
-    denominator = {"coverage": attrs["coverage"], "cases": attrs["cases"]}
+    denominator = {"coverage": attrs["coverage"], "resolved_cases": attrs["cases"]}
     write_json(f"{out}.protocol.json", attrs["protocol"] | denominator)
 
 
