@@ -53,6 +53,7 @@ class AblationConfig(BaseModel):
     seeds: list[NonNegativeInt] = [0]
     budget: str | None = None  # the preset's if absent
     outer_folds: PositiveInt = 2  # of the nested CV
+    anchored: bool = False  # also run the fifth procedure
     space: dict[str, Any] = {}  # arguments of `AutoHybridExperiment`
     seasonal_period: PositiveInt | None = None  # absent: the data set's; null: inferred
     development_only: bool = False  # M4 only: never open the official test
@@ -96,6 +97,7 @@ class AblationConfig(BaseModel):
             "budget": preset["budget"] if self.budget is None else self.budget,
             "space": {"fold": preset["fold"], **self.space},
             "outer_folds": self.outer_folds,
+            "anchored": self.anchored,
             "configuration": self.model_dump(by_alias=True, exclude=absent),
         }
 
