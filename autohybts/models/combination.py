@@ -32,7 +32,7 @@ def combination_weights(
 
         # Up to scale, this solves least squares under the constraint that the weights sum to 1.
         raw = nnls(np.vstack([errors.T, np.ones(len(errors))]), np.eye(len(actual) + 1)[-1])[0]
-        return np.asarray(raw / raw.sum() + 1 / len(raw)) / 2
+        return np.asarray((raw / raw.sum() + 1 / len(raw)) / 2)
     raw = 1 / mse if method == "inverse_mse" else (mse == mse.min()).astype(float)
     return np.asarray(raw / raw.sum())
 

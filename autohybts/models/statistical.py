@@ -119,7 +119,7 @@ class HarmonicRegression(Fitted):
 
     season: float
     harmonics: int = 3
-    weights: FloatArray | None = None
+    weights: tuple[float, ...] = ()
 
     def _terms(self, start: int, stop: int) -> FloatArray:
         t = np.arange(start, stop, dtype=float)
@@ -131,7 +131,7 @@ class HarmonicRegression(Fitted):
         terms = self._terms(0, len(y))
         require_length(y, terms.shape[1] + 1, "harmonic regression")
         weights = np.linalg.lstsq(terms, y, rcond=1e-10)[0]
-        return HarmonicRegression(self.season, self.harmonics, weights)
+        return HarmonicRegression(self.season, self.harmonics, tuple(weights))
 
     def predict(self, y: FloatArray, horizon: int, X: FloatArray | None = None) -> FloatArray:
         return np.asarray(self._terms(len(y), len(y) + horizon) @ self.weights)
