@@ -70,7 +70,7 @@ def test_an_extra_row_does_not_change_the_frequency():
 
 @pytest.mark.parametrize(
     ("freq", "first", "total"),
-    [("W", "2024-01-01", 7), ("W-SUN", "2023-12-31", 6), ("MS", "2024-01-01", 31)]
+    [("W", "2024-01-01", 7), ("W-FRI", "2024-01-05", 5), ("MS", "2024-01-01", 31)]
     + [("ME", "2024-01-31", 31), ("quarterly", "2024-01-01", 91)],
 )
 def test_a_longer_stated_period_gathers_its_days(freq, first, total):

@@ -62,6 +62,7 @@ class Calendar:
     slots: tuple[int, ...] = ()  # open periods of the week, or days of the month (31: the last)
     elapsed: bool = False  # steps ignore daylight saving, as hourly readings do
     business: bool = False  # a month's day moves off the weekend, staying inside the month
+    closing: bool = False  # a period is dated by its end, as in "the week ending Sunday"
     clock: int = 0  # the time of day of monthly dates
     stated_season: int | None = None  # overrides the season that the frequency suggests
 
@@ -119,12 +120,13 @@ class Calendar:
         if self.unit == "step":
             return (stamps.to_numpy(np.int64) - self.phase) // self.every
         if self.unit == "month":
-            months = (month_numbers(stamps) - self.phase) // self.every
+            months = month_numbers(stamps) - self.phase + (self.every - 1) * self.closing
+            months //= self.every
             if len(self.slots) == 1:
                 return months
             second_day = min(self.slots[1], 28)
             return 2 * months + (pd.DatetimeIndex(stamps).day.to_numpy() >= second_day)
-        shift = self.every // 2 if nearest else 0
+        shift = self.every // 2 if nearest else (self.every - DAY) * self.closing
         ticks = (microseconds(stamps, self.elapsed) - self.phase + shift) // self.every
         if not self.slots:
             return ticks

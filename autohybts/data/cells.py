@@ -65,9 +65,13 @@ def text_rows(path: Path, encoding: str | None = None) -> tuple[Rows, str]:
         )
     separator = _separator(text)
     try:
-        return _split(text, separator, MAX_ROWS), separator
+        rows = _split(text + "\n\n", separator, 2 * MAX_ROWS)
     except csv.Error as error:
         raise DataValidationError(f"{path.name} may have an unclosed quote: {error}.") from None
+    check_size(len(rows) - 2, MAX_ROWS, "rows")
+    if rows[-1]:  # the empty line that we added has become part of a cell
+        raise DataValidationError(f"Row {len(rows)} of {path.name} has an unclosed quote.")
+    return rows, separator
 
 # %% ../../nbs/31_data/06_cells.ipynb #c79129b3
 def _typed(cell: Any) -> Any:

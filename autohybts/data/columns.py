@@ -122,7 +122,7 @@ def _id_columns(frame: pd.DataFrame, time: list[str], free: list[str]) -> list[s
         and frame[name].astype(str).str.isdecimal().all()
     ]
     text, codes = ([n for n in names if frame[n].nunique() > 1] for names in (text, codes))
-    for ids in [*([name] for name in text + codes), text, text + codes]:
+    for ids in [*([name] for name in text + codes), text, [n for n in labels if n in text + codes]]:
         if ids != free and repeats(ids + time) <= repeats(time) / 10:
             return ids
     return []

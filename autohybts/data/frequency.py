@@ -25,6 +25,7 @@ from autohybts.data.calendar import (
     microseconds,
     month_numbers,
 )
+from autohybts.data.series import show_stamp
 from autohybts.errors import ConfigurationError, DataValidationError
 
 # %% ../../nbs/31_data/02_frequency.ipynb #d0f29417
@@ -122,9 +123,10 @@ def _proposals(stamps: pd.Index) -> list[tuple[Calendar, float]]:
     if close.every >= DAY or (close.every in _ROUND_STEPS and (steps == close.every).mean() > 0.1):
         proposals.append((close, 0.0))
     months = np.diff(month_numbers(stamps))
-    if typical >= 27 * DAY and months.min() > 0:
-        monthly = _monthly(stamps, int(np.gcd.reduce(months)))
-        return [(monthly, 0.0), (exact, 0.0), (monthly, 1.0)]
+    if typical >= 27 * DAY:
+        monthly = _monthly(stamps, int(np.gcd.reduce(months)) or 1)
+        any_day = [(monthly, 1.0)] if months.all() else []
+        return [(monthly, 0.0), (exact, 0.0), *any_day]
     if 13 * DAY <= typical < 27 * DAY:
         return [(calendar, 0.0) for calendar in _twice_monthly(stamps)] + proposals
     return proposals
@@ -139,7 +141,7 @@ def infer_calendar(stamps: pd.Index) -> Calendar:
     likeliest = proposals[0][0]
     raise DataValidationError(
         f"The dates are not evenly spaced: most are {likeliest.label}, but "
-        f"{off_calendar(likeliest, stamps)[0]} is not. Correct it, or state the period with --freq."
+        f"{show_stamp(off_calendar(likeliest, stamps)[0])} is not. Correct it, or state the period with --freq."
     )
 
 

@@ -118,7 +118,10 @@ class AutoHybridForecaster(BaseEstimator):  # type: ignore[misc]
         """Change constructor arguments; `fit` checks them."""
         own = super().get_params(deep=False)
         for name, value in params.items():
-            (vars(self) if name in own else self.experiment_params)[name] = value
+            if name in own:
+                setattr(self, name, value)
+            else:
+                self.experiment_params[name] = value
         return self
 
     def read(self, data: Any) -> Panel:
@@ -169,7 +172,8 @@ class AutoHybridForecaster(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         fitted = len(self.forecast_) // len(self.summary_)
         if fh is not None and _check_horizon(fh) > fitted:
-            return type(self)(**self.get_params() | {"fh": fh}).fit(self.panel_).predict()
+            longer = type(self)(**self.get_params()).set_params(fh=fh)
+            return longer.fit(self.panel_).predict()
         rows = self.forecast_.groupby("series_id", sort=False).head(fh or fitted)
         return rows.reset_index(drop=True)
 
