@@ -66,6 +66,11 @@ class EvaluationReport(Result):
     omitted_optional_inputs: list[str]
     provenance: Provenance
 
+    def skip_reasons(self) -> dict[str, str]:
+        """Each skipped name, with the key that it is filed under."""
+        filed: dict[str, Any] = dict(self.skipped)
+        return {name: reason for reason, names in filed.items() for name in names}
+
 # %% ../nbs/43_evaluator/02_score_reports.ipynb #44787073
 def read_report(raw: object, name: str = "the report") -> EvaluationReport:
     """A stored report, checked; `name` says in an error which one is meant."""

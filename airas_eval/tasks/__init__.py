@@ -6,11 +6,14 @@
 __all__ = ['AREAS', 'TASKS', 'UnknownTaskError', 'get_task']
 
 # %% ../../nbs/42_tasks/50_task_registry.ipynb #5e34c6d5
-from airas_eval.tasks import timeseries
+from airas_eval.tasks import generic, nas, scigym, timeseries
 from airas_eval.tasks.declaration import Task
 
 # %% ../../nbs/42_tasks/50_task_registry.ipynb #faa88f2c
 AREAS: dict[str, tuple[Task, ...]] = {
+    "generic": generic.TASKS,
+    "nas": nas.TASKS,
+    "scigym": scigym.TASKS,
     "timeseries": timeseries.TASKS,
 }
 TASKS = {task.name: task for area in AREAS.values() for task in area}

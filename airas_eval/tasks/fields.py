@@ -107,7 +107,9 @@ class InputError(ValueError):
 def _explain(error: ErrorDetails, model: type[BaseModel]) -> str:
     # Names in angle brackets tag the branches of a union, and are no part of the user's file.
     steps = [s for s in error["loc"] if not (str(s).startswith("<") and s != error["loc"][0])]
-    path = "".join(f"[{s}]" if isinstance(s, int) else f".{s[:60]}" for s in steps).lstrip(".")
+    path = "".join(
+        f"[{s}]" if isinstance(s, int) else f".{repr(s[:60])[1:-1]}" for s in steps
+    ).lstrip(".")
     match error["type"]:
         case "extra_forbidden" if len(steps) == 1:
             cause = f"unknown field (the fields are {', '.join(model.model_fields)})"

@@ -1,0 +1,15 @@
+"""The export step that refreshes the README of each area of `airas_eval.tasks`."""
+
+from pathlib import Path
+
+from nbdev.process import Processor
+
+
+class WriteTaskReadmes(Processor):
+    """Runs when export reaches `index.ipynb`, by when every module has been written."""
+
+    def end(self) -> None:
+        if Path(self.nb.path_).name == "index.ipynb":
+            from airas_eval.tasks.readme import write_area_readmes
+
+            write_area_readmes()

@@ -1,0 +1,220 @@
+"""The airas-eval command, as a user runs it."""
+
+import hashlib
+import json
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from airas_eval import json_files
+from airas_eval.cli import main
+from airas_eval.tasks import TASKS
+
+ROOT = Path(__file__).resolve().parents[1]
+EXAMPLES = sorted((ROOT / "examples").glob("*.json"))
+FIXTURES = ROOT / "tests/fixtures/airas_eval"
+LABELS = {"predicted_labels": [0, 1, 1, 0], "reference_labels": [0, 1, 1, 1]}
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    """Runs a command line in an empty folder, and returns its exit code, output and errors."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, *paths):
+        try:
+            code = main([*line.split(), *map(str, paths)])
+        except SystemExit as stop:
+            code = stop.code
+        return code, *capsys.readouterr()
+
+    return run
+
+
+def save(name, content):
+    Path(name).write_text(json.dumps(content))
+
+
+def load(name):
+    return json.loads(Path(name).read_text())
+
+
+def test_version_is_that_of_the_project(run):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert run("--version") == (0, project["version"] + "\n", "")
+
+
+def test_list(run):
+    index = json.loads(run("list --json")[1])
+    assert list(index) == list(TASKS) and index["binary_classification"]["n_metrics"] == 11
+    assert list(json.loads(run("list search --json")[1])) == ["search"]
+    assert all("input_schema" in task for task in json.loads(run("list --all --json")[1]).values())
+    assert "mean_anytime_regret" in run("list --all")[1]
+
+
+@pytest.mark.parametrize(
+    ("task", "metric", "value"),
+    [
+        ("nas_pre_training", "cost_to_best", 1060),
+        ("nas_post_training", "hypervolume_2d", 1.8),
+        ("forecasting", "interval_coverage", 1),
+    ],
+)
+def test_examples_validate_score_and_verify(run, task, metric, value):
+    example = ROOT / f"examples/{task}.json"
+    assert run(f"validate {task} --inputs", example)[1].startswith(f"OK: {task} inputs valid; ")
+    assert run(f"score {task} --output report.json --inputs", example) == (0, "", "")
+    report, text = load("report.json"), Path("report.json").read_text()
+    assert report["metrics"][metric] == pytest.approx(value)
+    assert report["provenance"]["file_sha256"] == hashlib.sha256(example.read_bytes()).hexdigest()
+    assert text == json.dumps(report, indent=2, sort_keys=True) + "\n"
+    assert run(f"score {task} --inputs", example)[1] == text
+    agreed = "input: match\nsignature: match\nvalues: match\n"
+    assert run("verify --report report.json --inputs", example) == (0, agreed, "")
+
+
+def test_verify_tells_an_edited_report_from_a_resaved_file(run):
+    save("in.json", LABELS)
+    run("score classification --inputs in.json --output report.json")
+    Path("in.json").write_text(json.dumps(LABELS, indent=4), encoding="utf-8-sig")
+    code, out, _ = run("verify --report report.json --inputs in.json")
+    assert code == 0 and "file's bytes are not those" in out
+    report = load("report.json")
+    report["metrics"]["accuracy"] = 0.95
+    save("report.json", report)
+    code, out, _ = run("verify --report report.json --inputs in.json")
+    assert (
+        code == 1 and "values: MISMATCH\n  metrics.accuracy: reported 0.95, recomputed 0.75" in out
+    )
+
+
+def test_aggregate_and_compare(run):
+    save("a.json", LABELS | {"predicted_labels": [0, 1, 1, 1]})
+    save("b.json", LABELS)
+    for name in "ab":
+        run(f"score classification --inputs {name}.json --output {name}.report")
+    assert run("aggregate --label demo --reports a.report b.report --output all.json") == (
+        0,
+        "",
+        "",
+    )
+    assert (load("all.json")["label"], load("all.json")["metrics"]["accuracy"]["mean"]) == (
+        "demo",
+        0.875,
+    )
+    assert (
+        "WARNING: reports 1, 2 have the same inputs"
+        in run("aggregate --reports a.report a.report")[2]
+    )
+    compared = json.loads(run("compare classification --a a.json --b b.json")[1])
+    assert compared["comparisons"]["correct"]["mean_diff"] == 0.25
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"evaluated_scores": [1, NaN]}', "evaluated_scores[1]: should be a finite number"),
+        ('{"evaluated_scores": [1e999]}', "evaluated_scores[0]: should be a finite number"),
+        (
+            '{"evaluated_scores": [1], "evaluated_scores": [2]}',
+            "'evaluated_scores' appears 2 times",
+        ),
+        ('{"evaluated_scores": [1], "a\\nb": 1}', "unknown field"),
+        ('{"evaluated_scores": [1], "\\ud800": 1}', "INVALID"),
+        (
+            '{"evaluated_scores": ' + "[" * 300 + "]" * 300 + "}",
+            "evaluated_scores[0]: should be a valid number",
+        ),
+        ("[" * 100_000, "nested too deeply"),
+        ("[1, 2]", "expected a JSON object"),
+        ("", "not valid JSON"),
+    ],
+    ids=lambda value: value[:40],
+)
+@pytest.mark.parametrize("verb", ["validate search", "score search --output report.json"])
+def test_bad_input_is_one_line_and_keeps_the_old_report(run, verb, text, cause):
+    Path("in.json").write_text(text)
+    Path("report.json").write_text("old")
+    code, out, err = run(f"{verb} --inputs in.json")
+    assert (code, out, err.count("\n")) == (1, "", 1)
+    assert err.startswith("INVALID: ") and cause in err
+    assert Path("report.json").read_text() == "old"
+
+
+@pytest.mark.parametrize(
+    ("line", "code", "cause"),
+    [
+        ("score regression --inputs absent.json", 2, "unknown task 'regression'; choose from"),
+        ("list regression", 2, "unknown task"),
+        ("score classification --inputs in.json --metric accuracy", 2, "unrecognized arguments"),
+        ("score classification --inputs absent.json", 1, "absent.json: No such file"),
+        ("score classification --inputs .", 1, "Is a directory"),
+        (
+            "score classification --inputs in.json --output no/report.json",
+            1,
+            "a folder that exists",
+        ),
+        ("score classification --inputs in.json --output ./in.json", 1, "would overwrite an input"),
+        ("aggregate --reports in.json", 1, "in.json is not a report"),
+        ("verify --report in.json --inputs in.json", 1, "in.json is not a report"),
+        ("compare search --a in.json --b in.json", 1, "no per-example scores"),
+    ],
+)
+def test_wrong_commands(run, line, code, cause):
+    save("in.json", LABELS)
+    found, out, err = run(line)
+    assert (found, out) == (code, "") and cause in err
+    assert [path.name for path in Path().iterdir()] == ["in.json"] and load("in.json") == LABELS
+
+
+def test_a_file_past_the_limit_is_refused(run):
+    with Path("huge.json").open("wb") as file:
+        file.truncate(json_files.MAX_FILE_BYTES + 1)  # sparse: it takes no space
+    assert run("validate search --inputs huge.json") == (
+        1,
+        "",
+        "INVALID: huge.json: larger than the limit of 4 GiB\n",
+    )
+
+
+def test_a_stored_report_still_verifies_and_aggregates(run):
+    stored = FIXTURES / "report_1.json"
+    assert run("verify --report", stored, "--inputs", FIXTURES / "inputs.json")[0] == 0
+    assert json.loads(run("aggregate --reports", stored)[1])["metrics"]["best_score"]["mean"] == 0.3
+
+
+def test_a_report_of_the_earlier_package_opens_with_only_its_signature_differing(run):
+    stored = FIXTURES / "report_0.11.1.json"
+    code, out, _ = run("verify --report", stored, "--inputs", FIXTURES / "inputs.json")
+    assert code == 1 and "input: match\nsignature: MISMATCH" in out and "values: match" in out
+    code, _, err = run("aggregate --reports", stored)
+    assert code == 0 and "no hash of their reference data" in err
+
+
+def test_signatures_change_only_on_purpose():
+    """A new signature means that stored reports no longer verify, or aggregate with new ones."""
+    assert {name: task.signature for name, task in TASKS.items()} == load(
+        FIXTURES / "signatures.json"
+    )
+
+
+def test_scoring_loads_no_forecasting_stack(tmp_path):
+    script = f"""
+import sys
+from pathlib import Path
+from airas_eval.cli import main
+
+assert not {{"numpy", "pydantic"}} & set(sys.modules)
+for path in {list(map(str, EXAMPLES))}:
+    assert main(["score", Path(path).stem, "--inputs", path, "--output", "report.json"]) == 0
+assert main(["aggregate", "--reports", "report.json", "report.json"]) == 0
+loaded = {{"pandas", "statsforecast", "autohybts", "sklearn"}} & set(sys.modules)
+assert not loaded, loaded
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
