@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['AutoHybridError', 'AutoHybridExperiment', 'ConfigurationError', 'CoverageError', 'DataValidationError',
            'FinalizedForecaster', 'InsufficientHistoryError', 'ModelError', 'Policy', 'SealedTestAccessError',
-           'TemporalLeakageError', 'UnitCache', 'check_model']
+           'TemporalLeakageError', 'UnitCache', 'check_model', 'load_model', 'save_model']
 
 # %% ../nbs/30_foundation/20_autohybts_api.ipynb #73325b8c
 from importlib import import_module as _import_module
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from autohybts.experiment.finalized import FinalizedForecaster
     from autohybts.experiment.front import AutoHybridExperiment
     from autohybts.models.contract import check_model
+    from autohybts.persistence import load_model, save_model
     from autohybts.search.cache import UnitCache
     from autohybts.selection.policy import Policy
 
@@ -43,6 +44,8 @@ _all_ = [
     "TemporalLeakageError",
     "UnitCache",
     "check_model",
+    "load_model",
+    "save_model",
 ]
 
 # %% ../nbs/30_foundation/20_autohybts_api.ipynb #22bec635
@@ -52,6 +55,8 @@ _HOMES = {name: "errors" for name in _all_ if name.endswith("Error")} | {
     "Policy": "selection.policy",
     "UnitCache": "search.cache",
     "check_model": "models.contract",
+    "load_model": "persistence",
+    "save_model": "persistence",
 }
 
 

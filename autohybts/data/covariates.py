@@ -104,7 +104,7 @@ def aligned(
     """One row per period from the series' start, NaN where nothing is known."""
     dated = isinstance(series.index, pd.DatetimeIndex)
     try:
-        values = frame.rename(columns=str).reindex(columns=columns).astype(float).to_numpy()
+        values = frame.rename(columns=str).reindex(columns=list(columns)).astype(float).to_numpy()
         if dated == pd.api.types.is_numeric_dtype(frame.index):
             raise ValueError("they must be indexed like the series")
         stamps = (

@@ -239,7 +239,7 @@ class AutoHybridExperiment(ExperimentOptions):
         """Models side by side at the last `folds` origins; other arguments override the experiment's."""
         specs, strategy = self._entrants(models, reference), fold_strategy or self.fold_strategy
         window = window_size or (self.window_size if strategy == "rolling" else None)
-        changes = {
+        changes: dict[str, Any] = {
             "fh": self.fh if horizon is None else horizon,
             "fold_strategy": strategy,
             "window_size": window,

@@ -34,7 +34,7 @@ def holm(p_values: FloatArray) -> FloatArray:
     order = np.argsort(p_values)[: np.isfinite(p_values).sum()]
     adjusted = np.full(len(p_values), np.nan)
     adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
-    return np.minimum(adjusted, 1)
+    return adjusted.clip(max=1)
 
 # %% ../../nbs/35_experiment/06_significance.ipynb #af607868
 def tests_against(losses: pd.DataFrame, reference: int, lags: int) -> pd.DataFrame:
