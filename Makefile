@@ -34,3 +34,15 @@ export: $(READY)
 lock:
 	$(BIN)/uv pip compile --quiet pyproject.toml --extra dask --group dev --universal \
 		--python-version 3.11 --no-header --no-annotate --output-file requirements.lock
+
+.PHONY: demo studies
+
+demo: $(READY)
+	$(BIN)/python -m autohybts.benchmarks.ablation --dataset m3-monthly --series 40 --budget small \
+		--out output/ablation.csv --plot output/ablation.png
+
+studies: $(READY)
+	for study in 09_ablation 11_calibration 22_m4_daily_pilot; do \
+		AUTOHYBTS_PROFILE=full $(BIN)/nbdev_test nbs/$$study.ipynb --save --cell-timeout 0 || exit 1; \
+	done
+	$(BIN)/nbdev-clean

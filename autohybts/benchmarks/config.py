@@ -64,6 +64,8 @@ class AblationConfig(BaseModel):
         require_choice("dataset", self.dataset, DATASETS)
         if self.series is not None and self.series_ids is not None:
             raise ValueError("Give series or series_ids, not both.")
+        if "budget" in self.space:
+            raise ValueError("budget goes beside space, not inside it.")
         if self.dataset == "synthetic":
             for key in ("series_ids", "development_only", "development_tail"):
                 if getattr(self, key) not in (None, False):

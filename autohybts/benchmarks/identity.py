@@ -96,7 +96,9 @@ def _changes(before: Mapping[str, Any], now: Mapping[str, Any]) -> Iterator[str]
         return reprlib.repr(side[key]) if key in side else "absent"
 
     for key in differing_keys(before, now):
-        yield f"{key} was {shown(before, key)}, is {shown(now, key)}"
+        was, now_is = shown(before, key), shown(now, key)
+        is_readable = was != now_is and len(was + now_is) < 160
+        yield f"{key} was {was}, is {now_is}" if is_readable else f"{key} differs"
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ import numpy as np
 import pandas as pd
 
 from autohybts.arrays import FloatArray
-from autohybts.benchmarks.cases import require_count
 from autohybts.errors import DataValidationError
+from autohybts.experiment.options import require_count
 from autohybts.files import StrPath
 
 if TYPE_CHECKING:
