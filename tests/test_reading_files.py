@@ -53,6 +53,7 @@ SAME_AS_CLEAN = {
     "year and month": table("%Y,%B", header=("Year", "Month", "sales")),
     "year and month number": table("%Y,%m", header=("Year", "Month", "sales")),
     "year beside the date": table("%Y-%m-%d,%Y", header=("date", "year", "sales")),
+    "compact, under any name": table("%Y%m%d", header=("when", "sales")),
     "no header": table(header=()),
     "title and no header": "Sales\n" + table(header=()),
     "unnamed dates": table(header=("", "sales")),
@@ -117,6 +118,7 @@ QUESTIONS = [
         {"target": "v"},
         [5, 6],
     ),
+    ("v\n1,5\n2,25\n", {"decimal": ","}, [1.5, 2.25]),
     ("d,v\n2024-01-01,1\n", {"freq": "D"}, [1]),
     (
         "time,v\n" + "".join(f"2024-10-27 0{hour}:00,{at}\n" for at, hour in enumerate("01223")),
@@ -166,7 +168,7 @@ def test_a_damaged_file_names_the_cause(tmp_path, content, cause):
     [
         ["007", "7"],
         ["NA", "null"],
-        ["Total", "North"],
+        ["North", "Total"],
         ["1.0", "1.00"],
         ["Reë Lötî", "摆艾苞玻 ✅"],
     ],
@@ -182,6 +184,18 @@ def test_series_are_told_apart_by_several_columns(tmp_path):
     assert {s.series_id for s in read(tmp_path, content).series} == {
         key.replace(",", "/") for key in keys
     }
+
+
+@pytest.mark.parametrize("clock", ["{}", "{}:00"])
+def test_the_hour_may_have_its_own_column(tmp_path, clock):
+    rows = [f"2024-01-0{day},{clock.format(hour)},{hour}\n" for day in (1, 2) for hour in range(24)]
+    (series,) = read(tmp_path, "date,hour,load\n" + "".join(rows)).series
+    assert series.index.equals(pd.date_range("2024-01-01", periods=48, freq="h"))
+
+
+def test_undated_series_follow_one_another(tmp_path):
+    a, b = read(tmp_path, "store,v\na,5\na,6\nb,60\nb,70\n").series
+    assert (a.values.tolist(), b.values.tolist()) == ([5, 6], [60, 70])
 
 
 def test_a_blank_line_among_undated_values_is_a_gap(tmp_path):

@@ -41,16 +41,18 @@ def _split(text: str, separator: str, limit: int) -> Rows:
     return [[_tidy(cell) for cell in row] for row in islice(reader, limit)]
 
 
-def _separator(text: str) -> str:
+def _separator(text: str, decimal: str | None) -> str:
     def data_cells(separator: str) -> int:
         rows = _split(text[:100_000], separator, 100)
         return sum(is_number(cell) or is_date(cell) for row in rows for cell in row[:20])
 
-    best = max(",;\t|", key=data_cells)
+    best = max(";\t|" if decimal == "," and '"' not in text else ",;\t|", key=data_cells)
     return best if data_cells(best) or not data_cells(" ") else " "
 
 
-def text_rows(path: Path, encoding: str | None = None) -> tuple[Rows, str]:
+def text_rows(
+    path: Path, encoding: str | None = None, decimal: str | None = None
+) -> tuple[Rows, str]:
     """The rows of a delimited text file, and its separator."""
     from charset_normalizer import from_bytes
 
@@ -63,7 +65,7 @@ def text_rows(path: Path, encoding: str | None = None) -> tuple[Rows, str]:
         raise DataValidationError(
             f"{path.name} is not CSV, TSV, a workbook or Parquet, or it needs another --encoding."
         )
-    separator = _separator(text)
+    separator = _separator(text, decimal)
     try:
         rows = _split(text + "\n\n", separator, 2 * MAX_ROWS)
     except csv.Error as error:

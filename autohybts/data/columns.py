@@ -64,6 +64,14 @@ def _holds(column: pd.Series, test: Any) -> bool:
     return mostly(column.array, test)
 
 # %% ../../nbs/31_data/08_columns.ipynb #deff31c9
+def _counts_years_or_days(column: pd.Series) -> bool:
+    text = column.astype(str)
+    if text.str.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])([0-2]\d|3[01])?").all():
+        return True
+    years = text.str.fullmatch(r"(1[7-9]|20)\d\d").all()
+    return bool(years and np.ptp(text.astype(int)) + 1 == text.nunique() > 2)
+
+
 def _time_columns(frame: pd.DataFrame) -> list[str]:
     dated = _called(frame, "ds") or [
         name
@@ -78,9 +86,13 @@ def _time_columns(frame: pd.DataFrame) -> list[str]:
     if not dated and year and part:
         return year + part[:1] + _called(frame, "day", "dia", "día", "jour", "tag")[:1]
     found = dated or [name for name in frame.columns if names_time(name)]
+    if not found and frame.shape[1] > 1:
+        found = [name for name in frame.columns[:1] if _counts_years_or_days(frame[name])]
     found = [name for name in found if frame[name].nunique() > 1] or found[:1]
     clocks = [name for name in frame.columns if _holds(frame[name], is_time_of_day)]
-    found = [name for name in found if name not in clocks]
+    clocks += _called(frame, "hour", "hr", "hora", "heure", "stunde")
+    found = [name for name in found if name in dated or name not in clocks]
+    clocks = [name for name in clocks if name not in found]
     if len(found) > 1:
         found = [name for name in found if names_time(name)] or found
     if len(found) > 1:
@@ -95,8 +107,8 @@ def time_cells(frame: pd.DataFrame, time: list[str]) -> pd.Series:
     if len(time) == 1:
         return frame[time[0]]
     first, second, *others = (frame[name].astype(str) for name in time)
-    if _holds(second, is_time_of_day):
-        return first.str.removesuffix(" 00:00:00") + " " + second
+    if _holds(first, is_date) and not others:
+        return first + " " + second.str.replace(r"^(\d\d?)$", r"\1:00", regex=True)
     letter = {"quarter": "Q", "week": "W"}.get(_plain(time[1]), "")
     if letter:
         second = letter + second.str.upper().str.removeprefix(letter)
@@ -111,7 +123,11 @@ def _id_columns(frame: pd.DataFrame, time: list[str], free: list[str]) -> list[s
     if known := _called(frame[free], "unique_id", "series_id") or _called(frame[labels], "id"):
         return known[:1]
     text = [name for name in labels if not _holds(frame[name], is_number)]
-    if not time or not repeats(time):
+    if not time:  # undated series follow one another
+        return [n for n in text if (frame[n] != frame[n].shift()).sum() == frame[n].nunique() > 1][
+            :1
+        ]
+    if not repeats(time):
         return _called(frame[text], "series", "item_id", "sku")[:1]
     per_date = frame.groupby(time, observed=True).size().max()
     codes = [

@@ -45,9 +45,10 @@ _MONTHS = {
 _FILLER = re.compile(
     r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\b|\b(de|of)\b|(?<=\d)(st|nd|rd|th|er)\b|[年月日년월일]"
 )
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([ T](?!24)\d\d:\d\d(:\d\d(\.\d+)?)?)?")
 _TIME = re.compile(
     r"(?:^|[t\s,_]+)(\d{1,2}):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*(?:([ap])\.?m\.?)?"
-    r"\s*(?:(?:utc|gmt)?([+-]\d\d(?::?\d\d)?)|(z|utc|gmt))?$"
+    r"\s*(?:(?:utc|gmt)?([+-]\d\d(?::?\d\d)?)|(z|utc|gmt)|[a-z]{2,3}t)?$"
 )
 
 
@@ -56,6 +57,7 @@ class _Fields(NamedTuple):
     order: str  # such as "ymd"; empty when the cell does not show it
     clock: str = "00:00:00"
     offset: str = ""
+    dotted: bool = False
 
 # %% ../../nbs/31_data/05_dates.ipynb #f6e8aa6d
 def _calendar_fields(text: str) -> _Fields | None:
@@ -76,11 +78,9 @@ def _calendar_fields(text: str) -> _Fields | None:
     orders |= {"ym": "ym", "my": "my", "mn": "my", "nny": "", "nnn": ""}
     if not re.search(r"[.,]", text):  # 2024.01 is a number
         orders |= {"yn": "ym", "ny": "my"}
-    if shape == "nny" and "." in text:  # nobody writes the month first with dots
-        orders["nny"] = "dmy"
     if shape not in orders or not all(number.isdecimal() for number in numbers):
         return None
-    return _Fields(numbers, orders[shape])
+    return _Fields(numbers, orders[shape], dotted="." in text)
 
 
 def _fields(cell: object) -> _Fields | None:
@@ -101,9 +101,7 @@ def _fields(cell: object) -> _Fields | None:
 
 def is_date(cell: object) -> bool:
     """Whether a cell is written like a date. A bare number is not."""
-    if isinstance(cell, str) and re.fullmatch(r"\d{4}-\d\d-\d\d([ T][\d:]+)?", cell):
-        return True
-    return _fields(cell) is not None
+    return (isinstance(cell, str) and bool(_ISO.fullmatch(cell))) or _fields(cell) is not None
 
 
 def is_time_of_day(cell: object) -> bool:
@@ -144,6 +142,8 @@ def _settle_order(cells: list[_Fields | None]) -> tuple[pd.DatetimeIndex, list[s
     best = [order for order, dates in readings.items() if len(dates.dropna()) == valid]
     if all(readings[order].equals(readings[best[0]]) for order in best):
         return readings[best[0]], []
+    if "dmy" in best and all(fields.dotted for fields in open_cells) and not short_year:
+        return readings["dmy"], []  # where dots are used, the day comes first
     known = {order: readings[order].dropna() for order in best}
     best = [order for order in best if density(known[order].unique().sort_values()) > 0.5] or best
     best = [
@@ -178,7 +178,7 @@ def _check_one_form(cells: list[_Fields | None], texts: pd.Index) -> None:
         raise DataValidationError(f"Dates such as {examples['my']!r} have no year. Add it.")
 
 # %% ../../nbs/31_data/05_dates.ipynb #e4d40e70
-def _from_numbers(numbers: pd.Series) -> pd.Index:
+def _from_numbers(numbers: pd.Series, name: str) -> pd.Index:
     def within(low: float, high: float) -> bool:
         return bool(numbers.dropna().between(low, high).mean() > 0.9)
 
@@ -188,13 +188,30 @@ def _from_numbers(numbers: pd.Series) -> pd.Index:
             digits = numbers.map("{:.0f}".format)
             return pd.Index(pd.to_datetime(digits, format=form, errors="coerce"))
     for low, high, unit in [(1e4, 8e4, "D"), (1e8, 4e9, "s"), (1e11, 4e12, "ms")]:
-        if within(low, high):
+        if within(low, high) and (unit != "D" or name not in ("ds", "t", "step")):
             origin = pd.Timestamp("1899-12-30" if unit == "D" else "1970-01-01")
             since = pd.to_timedelta(numbers.where(numbers.between(0, high)), unit)  # type: ignore[call-overload]
             return pd.DatetimeIndex(origin + (since.dt.round("s") if unit == "D" else since))
     return pd.Index(numbers.where(numbers % 1 == 0), dtype="Int64")
 
 
+def _is_fiscal_year(text: str) -> bool:
+    found = re.fullmatch(r"(\d{4})[-/](\d\d|\d{4})", text)
+    return found is not None and str(int(found[1]) + 1).endswith(found[2])
+
+
+def _respelled(cells: pd.Index, name: str) -> pd.Index:
+    """Forms that one cell could not show, since it also reads as a number or as another date."""
+    spellings = {r"(\d{4})[-/.]?(\d\d)": "{0}-W{1}"} if name == "week" else {}
+    spellings |= {r"(\d{4})\.(\d\d)": "{0}-{1}", r"(\d\d?)\.(\d{4})": "{1}-{0}"}
+    for pattern, spelling in spellings.items():
+        if all(re.fullmatch(pattern, str(cell)) for cell in cells):
+            return pd.Index([spelling.format(*re.findall(pattern, str(c))[0]) for c in cells])
+    if len(cells) > 1 and all(_is_fiscal_year(str(cell)) for cell in cells):
+        return pd.Index([cell[:4] for cell in cells])
+    return cells
+
+# %% ../../nbs/31_data/05_dates.ipynb #2d996f59
 def parse_dates(cells: pd.Series, order: DateOrder | None = None) -> tuple[pd.Index, list[str]]:
     """Dates or whole numbers, missing where a cell is neither, and notes on how they were read."""
     if isinstance(cells.dtype, pd.PeriodDtype):
@@ -202,10 +219,14 @@ def parse_dates(cells: pd.Series, order: DateOrder | None = None) -> tuple[pd.In
     if cells.dtype.kind == "M":
         return pd.DatetimeIndex(cells), []
     codes, distinct = pd.factorize(cells.astype(object), use_na_sentinel=False)
+    if all(isinstance(cell, str) and _ISO.fullmatch(cell) for cell in distinct):
+        return pd.to_datetime(distinct, format="ISO8601", errors="coerce")[codes], []
+    name = str(cells.name).lower()
+    distinct = _respelled(distinct, name)
     fields = [_fields(cell) for cell in distinct]
     numbers = pd.Series(parse_numbers(pd.Series(distinct))[0])
     if numbers.count() > sum(map(bool, fields)):
-        return _from_numbers(numbers)[codes], []
+        return _from_numbers(numbers, name)[codes], []
     _check_one_form(fields, distinct)
     if order is None:
         dates, notes = _settle_order(fields)

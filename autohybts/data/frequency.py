@@ -113,6 +113,10 @@ def _proposals(stamps: pd.Index) -> list[tuple[Calendar, float]]:
     if len(stamps) < 2:
         raise DataValidationError("One date does not show a frequency. State it with --freq.")
     steps = np.diff(microseconds(stamps, elapsed=True))
+    if not steps.all():
+        raise DataValidationError(
+            "Some times are less than a microsecond apart, the finest period."
+        )
     usual, typical = _commonest(steps), float(np.median(steps))
     if abs(usual - round(usual / DAY) * DAY) == HOUR and usual > HOUR:  # daylight saving
         usual = round(usual / DAY) * DAY
@@ -120,7 +124,8 @@ def _proposals(stamps: pd.Index) -> list[tuple[Calendar, float]]:
     lengths = [usual, int(np.gcd.reduce(steps)), rounded]
     exact, close, closest = (_evenly_spaced(stamps, every) for every in lengths)
     proposals = [(exact, 0.0), (closest, 0.25), (exact, 0.25)]
-    if close.every >= DAY or (close.every in _ROUND_STEPS and (steps == close.every).mean() > 0.1):
+    sparse_days = close.every >= DAY and typical <= 4 * close.every
+    if sparse_days or (steps == close.every).mean() > 0.1:  # one extra row makes no finer calendar
         proposals.append((close, 0.0))
     months = np.diff(month_numbers(stamps))
     if typical >= 27 * DAY:
@@ -141,7 +146,8 @@ def infer_calendar(stamps: pd.Index) -> Calendar:
     likeliest = proposals[0][0]
     raise DataValidationError(
         f"The dates are not evenly spaced: most are {likeliest.label}, but "
-        f"{show_stamp(off_calendar(likeliest, stamps)[0])} is not. Correct it, or state the period with --freq."
+        f"{show_stamp(off_calendar(likeliest, stamps)[0])} is not. Correct it, "
+        "or state the period with --freq."
     )
 
 
@@ -183,6 +189,7 @@ def _offset(freq: str) -> offsets.BaseOffset:
 
 def stated_calendar(freq: str, stamps: pd.Index) -> Calendar:
     """The calendar whose period is `freq`, lying on the dates where it can."""
+    freq = str(getattr(freq, "freqstr", freq))  # a pandas offset will do
     offset = _offset(freq)
     if not isinstance(stamps, pd.DatetimeIndex):
         raise DataValidationError(f"The frequency {freq!r} needs dates. For a cycle, use --season.")
@@ -191,7 +198,9 @@ def stated_calendar(freq: str, stamps: pd.Index) -> Calendar:
         own = _monthly(stamps, every)
         if np.diff(own.periods(stamps)).all():
             return own
-        return Calendar("month", every, slots=(1,))
+        closing = months[2] == "E"
+        phase = (offset.rollforward(pd.Timestamp("1970-01-01")).month - 1) % every
+        return Calendar("month", every, phase, slots=(31 if closing else 1,), closing=closing)
     if offset.name.startswith("SM") and offset.n == 1:
         return (_twice_monthly(stamps) or [Calendar("month", slots=(1, 15))])[0]
     if offset == offsets.BusinessDay():
@@ -200,4 +209,8 @@ def stated_calendar(freq: str, stamps: pd.Index) -> Calendar:
         raise ConfigurationError(f"The frequency {freq!r} is not supported. Leave it to inference.")
     every = offset.n * WEEK if isinstance(offset, offsets.Week) else offset.nanos // 1000
     own = _evenly_spaced(stamps, max(every, 1))
-    return own if off_calendar(own, stamps).empty else replace(own, phase=0)
+    if off_calendar(own, stamps).empty:
+        return own
+    if isinstance(offset, offsets.Week) and "-" in freq:
+        return replace(own, phase=offset.kwds["weekday"] * DAY, closing=True)
+    return replace(own, phase=0)

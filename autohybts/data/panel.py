@@ -7,6 +7,7 @@ __all__ = ['MAX_SERIES', 'MAX_VALUES', 'Panel', 'ReadOptions', 'to_panel', 'no_u
 
 # %% ../../nbs/31_data/10_panel.ipynb #90b26786
 import os
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -95,6 +96,11 @@ class ReadOptions:
 _Members = dict[str, "pd.Series[float] | str"]
 
 
+def _natural(name: str) -> list[str]:
+    """A sort key that puts item 2 before item 10, so that the order of rows does not matter."""
+    return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.casefold()), name]
+
+
 def _table_members(table: Table, options: ReadOptions, notes: list[str]) -> _Members:
     frame = table.frame
     if frame.empty:
@@ -105,7 +111,9 @@ def _table_members(table: Table, options: ReadOptions, notes: list[str]) -> _Mem
     if roles.ids:
         labels = reduce(lambda a, b: a + "/" + b, (frame[n].astype(str) for n in roles.ids))
         labels = labels.mask(frame[roles.ids[0]].isna() | (labels == ""), "(no id)")
-        groups = dict(sorted(labels.groupby(labels).indices.items(), key=lambda item: item[1][0]))
+        groups = dict(
+            sorted(labels.groupby(labels).indices.items(), key=lambda item: _natural(str(item[0])))
+        )
     check_size(len(groups) * len(roles.targets), MAX_SERIES, "series")
     times = time_cells(frame, roles.time) if roles.time else None
     stamps, date_notes = (None, []) if times is None else parse_dates(times, options.date_order)
@@ -123,7 +131,7 @@ def _table_members(table: Table, options: ReadOptions, notes: list[str]) -> _Mem
             if faulty[rows].any():
                 row = rows[faulty[rows].argmax()]
                 cells = frame[target] if unreadable[row] or times is None else times
-                kind = "a number" if unreadable[row] else "a date between 1678 and 2261"
+                kind = "a number" if unreadable[row] else "a date that can be read, like 2024-01-31"
                 members[name] = f"Row {frame.index[row]}: {cells.iloc[row]!r} is not {kind}."
             else:
                 rows = rows[~undated[rows]]
@@ -132,9 +140,11 @@ def _table_members(table: Table, options: ReadOptions, notes: list[str]) -> _Mem
 
 # %% ../../nbs/31_data/10_panel.ipynb #0b1503d9
 def _series_member(data: Any, options: ReadOptions, notes: list[str]) -> "pd.Series[float] | str":
-    if not isinstance(data, pd.Series) and np.ndim(data) != 1:
+    if not pd.api.types.is_list_like(data, allow_sets=False) or getattr(data, "ndim", 1) != 1:
         return f"A {type(data).__name__} is not a series of values."
     series = pd.Series(data)
+    if series.dtype == object and not series.map(pd.api.types.is_scalar).all():
+        return "It holds lists, not values. Give several series as a dict or a frame."
     values, unreadable = parse_numbers(series, options.decimal or ".")
     if unreadable.any():
         return f"{series[unreadable].iloc[0]!r} is not a number."
@@ -151,7 +161,7 @@ def _series_member(data: Any, options: ReadOptions, notes: list[str]) -> "pd.Ser
 
 def _members(data: Any, options: ReadOptions, notes: list[str]) -> _Members:
     if isinstance(data, str | os.PathLike):
-        table = read_table(Path(data), options.sheet, options.encoding)
+        table = read_table(Path(data), options.sheet, options.encoding, options.decimal)
         return _table_members(table, options, notes)
     _refuse_options(options, ["sheet", "encoding"], "a file")
     if isinstance(data, pd.Series) and isinstance(data.index, pd.MultiIndex):
@@ -187,19 +197,21 @@ def _in_order(member: "pd.Series[float]", timezone: str | None) -> "pd.Series[fl
     elif timezone and len(index):
         summer = ~index.duplicated("first" if index[0] <= index[-1] else "last")
         index = index.tz_localize(timezone, ambiguous=summer, nonexistent="shift_forward")
-    return member.set_axis(index).dropna().sort_index(kind="stable")
+    return member.set_axis(index).sort_index(kind="stable")
 
 # %% ../../nbs/31_data/10_panel.ipynb #0a08a96a
 class _Calendars:
     """Finds each member's calendar, once for each distinct set of dates."""
 
-    def __init__(self, indexes: list[pd.Index], options: ReadOptions) -> None:
+    def __init__(self, members: list["pd.Series[float]"], options: ReadOptions) -> None:
         self.options = options
         self.found: dict[tuple[Any, bytes], Calendar] = {}
-        self.reference = max(indexes, key=len)
+        self.reference = max(members, key=len).index
         if options.missing == "zero":
-            alike = [index for index in indexes if index.dtype == self.reference.dtype]
-            self.reference = self.reference.append(alike).unique().sort_values()
+            first, *others = (
+                m.dropna().index for m in members if m.index.dtype == self.reference.dtype
+            )
+            self.reference = first.append(others).unique().sort_values()
 
     def _own(self, stamps: pd.Index) -> Calendar:
         key = (stamps.dtype, stamps.values.tobytes())
@@ -243,12 +255,11 @@ def _regular(name: str, member: "pd.Series[float]", calendars: _Calendars) -> Re
 # %% ../../nbs/31_data/10_panel.ipynb #8f712a3b
 def _repairs(panel: Panel, given: dict[str, "pd.Series[float]"], options: ReadOptions) -> list[str]:
     """Notes on how the regular series differ from what was given."""
-    moved = [
-        series.series_id
+    changed = {
+        series.series_id: (stamps, series.index)
         for series in panel.series
-        if not (stamps := given[series.series_id].index).equals(series.index)
-        and not stamps.isin(series.index).all()
-    ]
+        if not (stamps := given[series.series_id].dropna().index).equals(series.index)
+    }
     ends = {s.series_id: _sortable(s.index[-1]) for s in panel.series if s.calendar.unit != "step"}
     latest = max(ends.values(), default=())
     merged = " The first and last periods may be incomplete." if options.duplicates == "sum" else ""
@@ -256,7 +267,17 @@ def _repairs(panel: Panel, given: dict[str, "pd.Series[float]"], options: ReadOp
         "Gaps were filled with the value before them, and are never scored, in {}.": [
             series.series_id for series in panel.series if series.n_filled
         ],
-        "Some dates were moved onto the calendar in {}." + merged: moved,
+        "Some dates were moved onto the calendar in {}." + merged: [
+            name for name, (before, after) in changed.items() if not before.isin(after).all()
+        ],
+        "Rows with the same date became one in {}.": [
+            name for name, (before, _) in changed.items() if before.has_duplicates
+        ],
+        "The last rows have no value, so the forecast starts with them, in {}.": [
+            series.series_id
+            for series in panel.series
+            if np.isnan(given[series.series_id].iloc[-1])
+        ],
         "Each forecast starts where its series ends, which is earlier than the rest for {}.": [
             name for name, end in ends.items() if end < latest
         ],
@@ -277,10 +298,10 @@ def to_panel(data: Any, **options: Any) -> Panel:
         else:
             given[name] = _in_order(member, reading.timezone)
     if given:
-        calendars, size = _Calendars([member.index for member in given.values()], reading), 0
+        calendars, size = _Calendars(list(given.values()), reading), 0
         for name, member in given.items():
             try:
-                panel.series.append(_regular(name, member, calendars))
+                panel.series.append(_regular(name, member.dropna(), calendars))
                 size += len(panel.series[-1])
             except DataValidationError as error:
                 panel.refused[name] = str(error)

@@ -107,7 +107,8 @@ def _check_widths(frame: pd.DataFrame, width: int) -> None:
     if spilled.any():
         raise DataValidationError(
             f"Row {spilled.idxmax()} has more cells than the header. If a number or name in it "
-            "contains the separator, as 1,234 does, put it in quotes."
+            "contains the separator, as 1,234 does, put it in quotes; "
+            "for a decimal comma, use --decimal ,"
         )
 
 
@@ -183,7 +184,9 @@ def frame_table(frame: pd.DataFrame) -> Table:
     return Table(body.set_axis(pd.RangeIndex(1, len(body) + 1)))
 
 
-def read_table(path: Path, sheet: str | None = None, encoding: str | None = None) -> Table:
+def read_table(
+    path: Path, sheet: str | None = None, encoding: str | None = None, decimal: str | None = None
+) -> Table:
     """The table in a CSV, TSV, workbook or Parquet file."""
     check_size(path.stat().st_size, MAX_BYTES, "bytes")
     with path.open("rb") as file:
@@ -197,4 +200,4 @@ def read_table(path: Path, sheet: str | None = None, encoding: str | None = None
         return _parquet(path)
     if is_workbook:
         return find_table(workbook_rows(path, sheet))
-    return find_table(*text_rows(path, encoding))
+    return find_table(*text_rows(path, encoding, decimal))
