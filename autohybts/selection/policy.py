@@ -13,6 +13,7 @@ import numpy as np
 
 from autohybts.arrays import FloatArray
 from autohybts.errors import ConfigurationError, require_choice
+from autohybts.selection.overlap import by_origin, degrees_of_freedom, overlap_p_value
 
 # %% ../../nbs/34_selection/01_policy.ipynb #b8a744ef
 @dataclass(frozen=True)
@@ -23,17 +24,17 @@ class Policy:
     win_rate_threshold: float = 0.60
     min_coverage: float = 1.0
     variability_threshold: float | None = 0.05  # None drops the check
-    significance_alpha: float | None = None  # adds a one-sided Wilcoxon signed-rank test
+    significance_alpha: float | None = None  # adds a one-sided test at this level
+    significance_test: str = "wilcoxon"  # or "overlap", where origins share targets
 
     def __post_init__(self) -> None:
         if not (0 <= self.win_rate_threshold <= 1 and 0 < self.min_coverage <= 1):
             raise ConfigurationError("win_rate_threshold and min_coverage are shares, up to 1.")
         if self.significance_alpha is not None and not 0 < self.significance_alpha < 1:
             raise ConfigurationError("significance_alpha must lie between 0 and 1.")
-
-    def can_pass(self, n_units: int) -> bool:
-        """Whether winning every one of `n_units` units would be significant."""
-        return self.significance_alpha is None or 2.0**-n_units < self.significance_alpha
+        require_choice("significance_test", self.significance_test, ("wilcoxon", "overlap"))
+        if self.significance_test == "overlap" and self.significance_alpha is None:
+            raise ConfigurationError("significance_test='overlap' needs a significance_alpha.")
 
 # %% ../../nbs/34_selection/01_policy.ipynb #bfe55438
 PROFILES = ("quickstart", "standard", "research_strict", "exploratory")
@@ -91,6 +92,17 @@ def _wilcoxon_p(differences: FloatArray) -> float:
     return float(wilcoxon(nonzero, alternative="greater").pvalue) if nonzero.size else 1.0
 
 
+def _significance(champion: Evidence, challenger: Evidence, test: str) -> tuple[float, float]:
+    """The p-value, and the least that these units could have given."""
+    differences = champion.errors - challenger.errors
+    if test == "wilcoxon":
+        paired = differences[np.isfinite(differences)]
+        return _wilcoxon_p(paired), 2.0 ** -len(paired)
+    means, overlap = by_origin(champion.units, differences, champion.horizon)
+    testable = degrees_of_freedom(len(means), overlap) > 0
+    return overlap_p_value(means, overlap), 0.0 if testable else 1.0
+
+
 def _variability_status(value: float | None, threshold: float | None) -> str:
     if value is None:
         return "not_applicable"
@@ -115,8 +127,9 @@ def judge(champion: Evidence, challenger: Evidence, policy: Policy) -> Verdict:
     gain = float(np.median(unit_gains(held, offered)))
     wins = float((offered < held).sum() / np.isfinite(champion.errors).sum())  # a failure is a loss
     status = _variability_status(challenger.variability, policy.variability_threshold)
-    alpha = policy.significance_alpha
-    p_value = math.nan if alpha is None else _wilcoxon_p(held - offered)
+    alpha, p_value, least_p = policy.significance_alpha, math.nan, math.nan
+    if alpha is not None:
+        p_value, least_p = _significance(champion, challenger, policy.significance_test)
     objections = {
         "coverage_incomplete": coverage < policy.min_coverage,
         "median_gain_below_threshold": gain < policy.median_gain_threshold,
@@ -124,7 +137,7 @@ def judge(champion: Evidence, challenger: Evidence, policy: Policy) -> Verdict:
         "variability_below_threshold": status == "failed",
         "variability_undefined": status == "undefined",
         "not_significant": alpha is not None and not p_value < alpha,
-        "significance_unattainable": not policy.can_pass(len(held)),
+        "significance_unattainable": alpha is not None and not least_p < alpha,
     }
     codes = tuple(code for code, applies in objections.items() if applies) or ("accepted",)
     variability = math.nan if challenger.variability is None else challenger.variability
