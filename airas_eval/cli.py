@@ -7,6 +7,7 @@ __all__ = ['main']
 
 # %% ../nbs/43_evaluator/10_eval_command_line.ipynb #84ff77f3
 import argparse
+import gc
 import json
 import os
 import sys
@@ -182,6 +183,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     from airas_eval.tasks import UnknownTaskError, get_task
     from airas_eval.tasks.fields import InputError
 
+    gc.disable()  # inputs are millions of lists with no cycles; searching them costs a fifth of a run
     try:
         if "task" in args:
             get_task(args.task)
@@ -195,6 +197,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
         print(f"ERROR: {error}", file=sys.stderr)
+    finally:
+        gc.enable()
     return 1
 
 # %% ../nbs/43_evaluator/10_eval_command_line.ipynb #faaa9382

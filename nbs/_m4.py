@@ -1,12 +1,11 @@
 """Where the notebooks get M4 from. Readers download it; the tests never do."""
 
 import os
-import sys
 from pathlib import Path
 
-from nbs._settings import ROOT
+from nbs._local_data import LOCAL_DATA, leave_out_the_rest
 
-LOCAL_COPY = ROOT.parent / "shared/data/m4"
+LOCAL_COPY = LOCAL_DATA / "m4"
 
 
 def find_m4(shell, notebook: str) -> None:
@@ -16,6 +15,4 @@ def find_m4(shell, notebook: str) -> None:
     source = os.environ.get("AUTOHYBTS_M4_SOURCE")
     testing = "IN_TEST" in os.environ and os.environ.get("AUTOHYBTS_PROFILE") != "full"
     if testing and not (source and Path(source).expanduser().is_dir()):
-        # The test runner swallows a cell's own output.
-        print(f"LEFT OUT: the M4 part of {notebook} needs ../shared/data/m4", file=sys.__stderr__)
-        shell.input_transformers_cleanup.append(lambda lines: ["pass\n"])
+        leave_out_the_rest(shell, f"the M4 part of {notebook} needs ../shared/data/m4")

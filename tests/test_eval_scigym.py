@@ -9,7 +9,7 @@ import pytest
 from airas_eval import compare, evaluate
 from airas_eval.metrics.skips import MissingDependency
 from airas_eval.tasks.scigym import _official, scigym_small
-from airas_eval.tasks.scigym._official import System, official_outcomes
+from airas_eval.tasks.scigym._official import System
 
 # A "model" here is `<m error="0.25"/>`. Like the real one, the stand-in opens a path, and prints.
 STAND_IN = {
@@ -82,7 +82,7 @@ def stand_in(tmp_path, monkeypatch):
     """Installs the stand-in for this process and its children; returns the record of its origin."""
     origin = "scigym-0.0.1.dist-info/direct_url.json"
     for name, text in (
-        STAND_IN | {origin: json.dumps({"vcs_info": {"commit_id": _official.COMMIT}})}
+        STAND_IN | {origin: json.dumps({"vcs_info": {"commit_id": scigym_small.COMMIT}})}
     ).items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
@@ -90,6 +90,12 @@ def stand_in(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
     make_the_release(monkeypatch, [instance(name, None) for name in TRUTHS])
     return tmp_path / origin
+
+
+def official_outcomes(systems, time_limit_s=60):
+    return _official.official_outcomes(
+        systems, commit=scigym_small.COMMIT, time_limit_s=time_limit_s
+    )
 
 
 def score(*instances):
@@ -116,8 +122,7 @@ def test_a_subset_has_no_gap(stand_in):
     assert set(skipped) == {"trajectory_smape_vs_best_published", "reaction_f1_vs_best_published"}
 
 
-def test_failed_submissions_score_as_the_incomplete_model(stand_in, tmp_path, monkeypatch):
-    monkeypatch.setattr(_official, "TIME_LIMIT_S", 1.0)
+def test_failed_submissions_score_as_the_incomplete_model(stand_in, tmp_path):
     (tmp_path / "truth.xml").write_text(TRUTHS["one"])
     expected = {
         str(tmp_path / "truth.xml"): "invalid",
@@ -129,7 +134,7 @@ def test_failed_submissions_score_as_the_incomplete_model(stand_in, tmp_path, mo
         '\ufeff\n<m error="0.75"/>': "valid",
     }
     outcomes = official_outcomes(
-        [System("one", TRUTHS["one"], INCOMPLETE, SEDML, text) for text in expected]
+        [System("one", TRUTHS["one"], INCOMPLETE, SEDML, text) for text in expected], time_limit_s=2
     )
     assert [outcome.status for outcome in outcomes] == list(expected.values())
     assert {outcome.scores["observe_smape"] for outcome in outcomes} == {0.75}
@@ -158,7 +163,7 @@ def test_another_commit_is_a_missing_dependency(stand_in):
     report = score(instance("one", TRUTHS["one"]))
     assert (report.metrics, report.inputs_summary) == ({}, {"n_instances": 1})
     assert set(report.skip_reasons().values()) == {"missing_dependency"}
-    assert _official.COMMIT in report.skipped["missing_dependency"]["reaction_f1"]
+    assert scigym_small.COMMIT in report.skipped["missing_dependency"]["reaction_f1"]
 
 
 @pytest.mark.parametrize("field", ["reference_sbml", "incomplete_sbml", "reference_sedml"])
@@ -183,7 +188,7 @@ def test_the_hashes_are_those_of_the_release(shared):
 @pytest.fixture
 def official_cases(shared):
     try:
-        _official._require_evaluator()
+        _official._require_evaluator(scigym_small.COMMIT)
     except MissingDependency as absent:
         pytest.skip(str(absent))
     folders = sorted(path.parent for path in (shared / "reference/scigym").glob("*/expected.json"))
