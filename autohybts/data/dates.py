@@ -208,7 +208,7 @@ def _respelled(cells: pd.Index, name: str) -> pd.Index:
         if all(re.fullmatch(pattern, str(cell)) for cell in cells):
             return pd.Index([spelling.format(*re.findall(pattern, str(c))[0]) for c in cells])
     if len(cells) > 1 and all(_is_fiscal_year(str(cell)) for cell in cells):
-        return pd.Index([cell[:4] for cell in cells])
+        return pd.Index([str(cell)[:4] for cell in cells])
     return cells
 
 # %% ../../nbs/31_data/05_dates.ipynb #2d996f59

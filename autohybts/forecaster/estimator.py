@@ -22,8 +22,8 @@ from autohybts.data.series import Duplicates, Missing
 from autohybts.errors import ConfigurationError, DataValidationError, require_choice
 from autohybts.files import StrPath, write_text
 from autohybts.forecaster.results import Answer, contender_table, forecast_table, summary_table
-from autohybts.parallel import open_workers
-from autohybts.selection.anchored import Refusal, forecast_anchored
+from autohybts.parallel import Workers, open_workers
+from autohybts.selection.anchored import AnchoredForecast, Refusal, forecast_anchored
 from autohybts.selection.intervals import check_levels
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 # %% ../../nbs/36_forecaster/03_estimator.ipynb #3a46fbc1
 MAX_HORIZON = 10_000
 MAX_FORECASTS = 20_000_000
-PROCEDURES = ("anchored",)
+PROCEDURES = ("anchored", "guarded")
 
 Progress = Callable[[int, int], None]
 
@@ -70,9 +70,11 @@ class AutoHybridForecaster(BaseEstimator):  # type: ignore[misc]
         fh: int = 14,  # the horizon, in periods
         *,
         level: float | Sequence[float] | None = (80, 95),  # of the intervals, in percent
-        procedure: str | None = None,  # "anchored", or "guarded" if given, or given its options
+        procedure: str | None = None,  # "anchored", or "guarded", which its options also imply
         allow_negative: bool = False,  # let a series that was never negative go below zero
-        seasonal_period: int | None = None,  # in periods, 1 for none; None: from the calendar
+        seasonal_period: int
+        | str
+        | None = None,  # 1 for none; None: the calendar's; "auto": tested
         time_col: Names = None,  # this and the next nine are explained at `ReadOptions`
         target: Names = None,
         id_col: Names = None,
@@ -129,7 +131,8 @@ class AutoHybridForecaster(BaseEstimator):  # type: ignore[misc]
         self._procedure()
         _check_horizon(self.fh), _levels(self.level)
         options = {option.name: getattr(self, option.name, None) for option in fields(ReadOptions)}
-        return to_panel(data, **options | {"season": self.seasonal_period})
+        options["season"] = None if self._tests_season else self.seasonal_period
+        return to_panel(data, **options)
 
     def fit(
         self,
@@ -143,15 +146,7 @@ class AutoHybridForecaster(BaseEstimator):  # type: ignore[misc]
         procedure, levels = self._procedure(), _levels(self.level)
         horizon = _check_horizon(self.fh, len(panel.series))
         with open_workers(self.n_jobs, self.scheduler, executor) as workers:
-            results = forecast_anchored(
-                panel.series,
-                horizon,
-                levels=levels,
-                non_negative=False if self.allow_negative else None,
-                seed=self.session_id,
-                workers=workers,
-                progress=progress,
-            )
+            results, board = self._run(procedure, panel, horizon, levels, workers, progress)
         answers: list[Answer] = []
         refused = dict(panel.refused)
         for series, result in zip(panel.series, results, strict=True):
@@ -164,7 +159,7 @@ class AutoHybridForecaster(BaseEstimator):  # type: ignore[misc]
         self.panel_, self.refused_, self.procedure_ = panel, refused, procedure
         self.forecast_ = forecast_table(answers, levels)
         self.summary_ = summary_table(answers)
-        self.leaderboard_ = contender_table(answers)
+        self.leaderboard_ = contender_table(answers) if board is None else board
         return self
 
     def predict(self, fh: int | None = None) -> pd.DataFrame:
@@ -178,7 +173,7 @@ class AutoHybridForecaster(BaseEstimator):  # type: ignore[misc]
         return rows.reset_index(drop=True)
 
     def leaderboard(self) -> pd.DataFrame:
-        """Every model that was weighed for each series, with its validation error."""
+        """Anchored: each series' contenders and their weights. Guarded: every candidate searched."""
         check_is_fitted(self)
         return self.leaderboard_.copy()
 
@@ -198,8 +193,49 @@ class AutoHybridForecaster(BaseEstimator):  # type: ignore[misc]
         forecast = self.predict()
         write_text(path, report_page(title, self.panel_, forecast, self.summary_, self.refused_))
 
+    def _guarded_params(self) -> dict[str, Any]:
+        tested = (
+            {"seasonal_period": "auto"} if self._tests_season else {}
+        )  # a number is in the calendar
+        return {"fh": self.fh, "session_id": self.session_id, **tested, **self.experiment_params}
+
     def _procedure(self) -> str:
+        """The procedure to run, once its options are checked."""
         require_choice("procedure", self.procedure or "anchored", PROCEDURES)
-        if self.experiment_params:
-            raise ConfigurationError(f"Unknown options: {', '.join(self.experiment_params)}.")
-        return "anchored"
+        if not isinstance(self.session_id, Integral) or not 0 <= self.session_id < 2**32:
+            raise ConfigurationError("session_id must be a whole number from 0, below 2**32.")
+        special = [*self.experiment_params, *["seasonal_period='auto'"] * self._tests_season]
+        if self.procedure == "guarded" or special:
+            from autohybts.forecaster.guarded import guarded_options
+
+            guarded_options(self._guarded_params())
+        if self.procedure == "anchored" and special:
+            raise ConfigurationError(f"Only procedure='guarded' takes {', '.join(special)}.")
+        return self.procedure or ("guarded" if special else "anchored")
+
+    @property
+    def _tests_season(self) -> bool:
+        return self.seasonal_period == "auto"
+
+    def _run(
+        self,
+        procedure: str,
+        panel: Panel,
+        horizon: int,
+        levels: list[float],
+        workers: Workers,
+        progress: Progress | None,
+    ) -> tuple[Sequence[AnchoredForecast | Refusal], pd.DataFrame | None]:
+        common: dict[str, Any] = {"levels": levels, "workers": workers, "progress": progress}
+        if procedure == "guarded":
+            from autohybts.forecaster.guarded import forecast_guarded
+
+            params = self._guarded_params()
+            return forecast_guarded(
+                panel.series, params, allow_negative=self.allow_negative, **common
+            )
+        floor = False if self.allow_negative else None
+        seed = self.session_id
+        return forecast_anchored(
+            panel.series, horizon, non_negative=floor, seed=seed, **common
+        ), None
