@@ -49,11 +49,11 @@ def check_levels(levels: Sequence[float]) -> None:
             raise ConfigurationError(f"An interval's level must be between 0 and 100: {level!r}.")
 
 
-def spread_multiple(level: float, errors: FloatArray) -> float:
+def spread_multiple(level: float, errors: FloatArray, overlapping: bool = False) -> float:
     """How many mean absolute errors hold `level` percent of outcomes, given so many `errors`."""
     from scipy.special import stdtrit
 
-    independent = np.isfinite(errors).sum() / np.sqrt(errors.shape[1])
+    independent = np.isfinite(errors).sum() / errors.shape[1] ** (1.5 if overlapping else 0.5)
     freedom = 1 + 1 / (1 / max(independent, 1) + 1 / 6)
     return float(1.2 * stdtrit(freedom, 0.5 + level / 200))
 
