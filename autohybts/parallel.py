@@ -10,6 +10,7 @@ import os
 import signal
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import (
     FIRST_COMPLETED,
@@ -144,6 +145,8 @@ def _connect(scheduler: str) -> Any:
 
 
 def _outcome(index: int, task: Task, future: Future[Value]) -> Outcome[Task, Value]:
+    if future.cancelled():
+        raise WorkerCrashError("The executor dropped its tasks. Was the scheduler shut down?")
     error = future.exception()
     if error is None:
         return Outcome(index, task, future.result())
@@ -226,8 +229,10 @@ def open_workers(
         if scheduler is not None:
             executor = stack.enter_context(_connect(scheduler))
         if hasattr(executor, "get_executor"):
+            if not (threads := sum(executor.nthreads().values())):
+                warnings.warn("The cluster has no workers yet; waiting for one.", stacklevel=1)
             # Twice the threads, so that no worker waits for the network between tasks.
-            capacity = 2 * sum(executor.nthreads().values()) or _count_jobs(-1)
+            capacity = 2 * threads or _count_jobs(-1)
             yield Workers(executor.get_executor(pure=False), jobs if jobs > 1 else capacity)
         elif executor is not None:
             capacity = getattr(executor, "_max_workers", None) or _count_jobs(-1)

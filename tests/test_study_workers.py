@@ -8,6 +8,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -17,10 +18,11 @@ import toy_study
 from toy_study import wait_until, waiting_process
 
 import autohybts
-from autohybts.benchmarks import read_checkpoint, run_study
+from autohybts.benchmarks import read_checkpoint, run_ablation, run_study, synthetic_cases
 from autohybts.parallel import WorkerMismatchError
 
 TESTS = Path(__file__).parent
+pytestmark = pytest.mark.filterwarnings("ignore:The cluster has no workers yet")
 
 
 def statuses(table):
@@ -119,8 +121,12 @@ def test_a_cluster_gives_the_serial_table_though_a_worker_is_killed(scheduler, t
         os.kill(waiting_process(tmp_path), signal.SIGKILL)
         (tmp_path / "gate").touch()
         table = running.result(120)
+        ablation = partial(run_ablation, synthetic_cases(2), space={"base_models": ["linear"]})
+        remote, serial = ablation(scheduler=scheduler), ablation()
 
     pd.testing.assert_frame_equal(table, run_study(study))
+    untimed = [column for column in serial if not column.startswith("seconds")]
+    pd.testing.assert_frame_equal(remote[untimed], serial[untimed], check_exact=True)
     pids = {case["attempts"][0]["snapshots"]["begun"]["pid"] for case in table.attrs["cases"]}
     assert os.getpid() not in pids
 

@@ -124,6 +124,10 @@ class _Coordinator:
 
     def _save(self, outcome: Outcome[tuple[int, Any], _Attempt]) -> str:
         attempt_id, attempt = outcome.task[0], outcome.value or _Attempt(error=outcome.error)
+        if not isinstance(outcome.error, WorkerCrashError | None):  # the case never got to run
+            attempt.error = ConfigurationError(
+                f"The workers cannot run this study: {outcome.error}"
+            )
         error, status = attempt.error, _status(attempt.error)
         for phase, snapshot in attempt.snapshots.items():
             self.checkpoint.keep_snapshot(attempt_id, phase, snapshot)
