@@ -46,3 +46,12 @@ studies: $(READY)
 		AUTOHYBTS_PROFILE=full $(BIN)/nbdev_test nbs/$$study.ipynb --save --cell-timeout 0 || exit 1; \
 	done
 	$(BIN)/nbdev-clean
+
+.PHONY: release
+
+# Builds dist/ from a clean checkout of the tag that names the version in pyproject.toml.
+release: $(READY)
+	@tag="v$$($(BIN)/uv version --short)"; git tag --points-at HEAD | grep -qxF "$$tag" \
+		|| { echo "A release needs HEAD to be tagged $$tag." >&2; exit 1; }
+	@test -z "$$(git status --porcelain)" || { echo "A release needs a clean checkout." >&2; exit 1; }
+	$(BIN)/uv build --clear

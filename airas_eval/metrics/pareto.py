@@ -32,8 +32,8 @@ def pareto_front(points: _Floats) -> _Floats:
     return np.unique(_on_front(points), axis=0)
 
 # %% ../../nbs/41_metrics/09_pareto_metrics.ipynb #046b0ae9
-_LARGEST_FRONT = {4: 100_000, 5: 10_000, 6: 1_500, 7: 350, 8: 150, 9: 90, 10: 60, 11: 45, 12: 35}
-_LARGEST_FRONT_BEYOND = 15
+_LARGEST_FRONT = {4: 100_000, 5: 10_000, 6: 1_500, 7: 350, 8: 120, 9: 70, 10: 50, 11: 36, 12: 30}
+_LARGEST_FRONT_BEYOND = 12
 
 
 def hypervolume(points: _Floats, reference_point: _Floats) -> float:
