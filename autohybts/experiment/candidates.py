@@ -84,6 +84,8 @@ def decomposition(
 
 def combination(catalogue: Catalogue, models: Iterable[Any], method: str, style: str) -> Spec:
     """A combination or an ensemble."""
+    if (style, method) == ("ensemble", "dynamic"):
+        style, method = "dynamic", "inverse_mse"
     require_choice("method", method, COMBINATION_METHODS[style])
     members = () if isinstance(models, str) else tuple(as_component(m, catalogue) for m in models)
     if len(set(members)) < 2:

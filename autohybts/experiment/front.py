@@ -197,7 +197,7 @@ class AutoHybridExperiment(ExperimentOptions):
         )
 
     def create_ensemble(self, models: Iterable[Any], method: str = "equal") -> ModelResult:
-        """An `equal`, `median`, `inverse_mse` or `nnls` ensemble, at every origin."""
+        """An `equal`, `median`, `inverse_mse`, `nnls` or (variant B) `dynamic` ensemble."""
         return self._validate(candidates.combination(self.catalogue, models, method, "ensemble"))
 
     def tune_model(

@@ -15,6 +15,7 @@ from typing import Any
 
 from autohybts.errors import ConfigurationError, require_choice
 from autohybts.models.baselines import CycleAverage, Drift, HistoricAverage
+from autohybts.models.forest import random_forest
 from autohybts.models.lags import LagModel
 from autohybts.models.perceptron import perceptron
 from autohybts.models.protocol import Model, Setting
@@ -65,6 +66,12 @@ def _knn(setting: Setting, **params: Any) -> Learner:
     if set(params) - {"n_neighbors"}:
         return _estimator("sklearn.neighbors.KNeighborsRegressor", setting, **params)
     return partial(nearest_neighbours, **params)
+
+
+def _forest(setting: Setting, **params: Any) -> Learner:
+    if set(params) - {"n_estimators", "max_depth"}:
+        return _estimator("sklearn.ensemble.RandomForestRegressor", setting, **params)
+    return partial(random_forest, seed=setting.seed, **params)
 
 
 def _mlp(
@@ -141,7 +148,7 @@ _REGRESSORS = (
     _regressor("knn", "kernel", _knn, {"n_neighbors": (2, 3, 5, 10, 20)}),
     _regressor("svm", "kernel", "sklearn.svm.SVR", {"C": (0.1, 1.0, 10.0), "epsilon": (0.01, 0.1, 0.3)}),
     _regressor("tree", "tree", "sklearn.tree.DecisionTreeRegressor", _TREE),
-    _regressor("random_forest", "tree", "sklearn.ensemble.RandomForestRegressor", _TREE),
+    _regressor("random_forest", "tree", _forest, _TREE),
     _regressor("extra_trees_regressor", "tree", "sklearn.ensemble.ExtraTreesRegressor", _TREE),
     _regressor("adaboost_r2", "tree", "sklearn.ensemble.AdaBoostRegressor", {"n_estimators": (25, 50, 100)}),
     _regressor("hist_gradient_boosting", "tree", "sklearn.ensemble.HistGradientBoostingRegressor", _BOOSTING),
@@ -236,7 +243,14 @@ class Catalogue:
     def build(self, spec: ModelSpec, setting: Setting) -> Model:
         """The unfitted model."""
         entry, params = self[spec.model], spec.params
-        for key in ("lags", "n_neighbors", "window_size", "season_length", "harmonics"):
+        for key in (
+            "lags",
+            "n_neighbors",
+            "n_estimators",
+            "window_size",
+            "season_length",
+            "harmonics",
+        ):
             counts = params[key] if isinstance(params.get(key), tuple) else [params.get(key, 1)]
             if not all(isinstance(count, int | float) and count >= 1 for count in counts):
                 raise ConfigurationError(f"{key} of {spec.model!r} must be at least 1.")

@@ -43,22 +43,10 @@ def nearest_neighbours(rows: FloatArray, targets: FloatArray, n_neighbors: int =
 # %% ../../nbs/32_models/03_regressors.ipynb #61340886
 def from_estimator(estimator: Any) -> Learner:
     """A learner that fits a fresh clone of a scikit-learn regressor."""
-    from sklearn import clone, config_context
-    from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
+    from sklearn import clone
 
     def learn(rows: FloatArray, targets: FloatArray) -> Predictor:
-        with config_context(assume_finite=True):
-            fitted = clone(estimator).fit(rows, targets)
-        if type(fitted) in (RandomForestRegressor, ExtraTreesRegressor):
-            return _average_of_trees([member.tree_ for member in fitted.estimators_])
+        fitted = clone(estimator).fit(rows, targets)
         return lambda new: np.ravel(fitted.predict(new)).astype(float)
 
     return learn
-
-
-def _average_of_trees(trees: list[Any]) -> Predictor:
-    def predict(new: FloatArray) -> FloatArray:
-        single = new.astype(np.float32)  # the precision in which trees are grown
-        return np.ravel(sum(tree.predict(single) for tree in trees)) / len(trees)
-
-    return predict

@@ -17,7 +17,7 @@ from autohybts.models.protocol import Fitted, Model, head
 # %% ../../nbs/32_models/09_residual_hybrids.ipynb #e2b1a3a0
 def residuals(base: Model, y: FloatArray, X: FloatArray | None, source: str) -> FloatArray:
     """The base's errors over the latter half of `y`."""
-    half = len(y) // 2
+    half = (len(y) + 1) // 2
     if source == "historical_oof_multistep":
         middle = (half + len(y)) // 2
         blocks = [
@@ -35,8 +35,12 @@ def residuals(base: Model, y: FloatArray, X: FloatArray | None, source: str) -> 
 # %% ../../nbs/32_models/09_residual_hybrids.ipynb #774733af
 def corrector_variability(corrector: Fitted, targets: FloatArray, window: int) -> float:
     """NaN when the targets do not vary."""
-    spread = targets[window:].std() if len(targets) > window else 0.0
-    return float(corrector.one_step(targets, window).std() / spread) if spread > 1e-12 else np.nan
+    try:
+        corrections = corrector.one_step(targets, window)
+    except ModelError:  # a corrector that is not a regression on lags may need a longer run-up
+        corrections = corrector.one_step(targets, len(targets) // 2)
+    spread = targets[-len(corrections) :].std() if len(corrections) else 0.0
+    return float(corrections.std() / spread) if spread > 1e-12 else np.nan
 
 # %% ../../nbs/32_models/09_residual_hybrids.ipynb #0af128c8
 @dataclass(frozen=True)
