@@ -35,11 +35,19 @@ lock:
 	$(BIN)/uv pip compile --quiet pyproject.toml --extra dask --group dev --universal \
 		--python-version 3.11 --no-header --no-annotate --output-file requirements.lock
 
-.PHONY: demo studies
+.PHONY: demo picture studies
 
 demo: $(READY)
+	$(BIN)/autohybts forecast examples/air_passengers.csv --horizon 24 \
+		--out output/forecast.csv --report output/report.html
 	$(BIN)/python -m autohybts.benchmarks.ablation --dataset m3-monthly --series 40 --budget small \
 		--out output/ablation.csv --plot output/ablation.png
+
+# The README's picture.
+picture: $(READY)
+	$(BIN)/python -c "from autohybts import AutoHybridForecaster as Forecaster; \
+		ax = Forecaster(fh=24).fit('examples/air_passengers.csv').plot(); \
+		ax.figure.savefig('nbs/images/forecast.png', dpi=130)"
 
 studies: $(READY)
 	for study in 09_ablation 11_calibration 22_m4_daily_pilot; do \

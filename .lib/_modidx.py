@@ -1919,6 +1919,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                  'autohybts/reporting/fan.py'),
                                          'autohybts.reporting.fan._axis': ( '37_reporting/fan_chart.html#_axis',
                                                                             'autohybts/reporting/fan.py'),
+                                         'autohybts.reporting.fan._tick_label': ( '37_reporting/fan_chart.html#_tick_label',
+                                                                                  'autohybts/reporting/fan.py'),
                                          'autohybts.reporting.fan.fans': ('37_reporting/fan_chart.html#fans', 'autohybts/reporting/fan.py'),
                                          'autohybts.reporting.fan.plot_fan': ( '37_reporting/fan_chart.html#plot_fan',
                                                                                'autohybts/reporting/fan.py'),

@@ -11,6 +11,7 @@ from argparse import SUPPRESS, ArgumentParser, Namespace
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib.metadata import version
+from io import TextIOWrapper
 from pathlib import Path
 
 from autohybts.console import run_command
@@ -133,6 +134,8 @@ def _forecast(flags: Namespace) -> None:
     if report is not None:
         forecaster.report(report, title=f"Forecast of {file.name}")
     if out is None:
+        if isinstance(sys.stdout, TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")  # a redirected Windows console is not
         sys.stdout.write(csv_text(forecast))
     elif out.suffix.lower() == ".parquet":
         with atomic_path(out) as scratch:

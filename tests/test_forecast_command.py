@@ -99,3 +99,5 @@ def test_a_mistake_gets_one_message_and_writes_nothing(tmp_path, monkeypatch, ca
 def test_a_missing_file_is_named(capsys):
     assert forecast(file="nowhere.csv") == 1
     assert "nowhere.csv: No such file" in capsys.readouterr().err
+    assert forecast(file=EXAMPLE.parent) == 1
+    assert "not a regular file" in capsys.readouterr().err

@@ -23,7 +23,8 @@ from autohybts.errors import ConfigurationError, DataValidationError
 # %% ../../nbs/31_data/07_tables.ipynb #d5c8c310
 _TIME_WORDS = (
     "date dates datetime timestamp time ds t period step day week month quarter year yearmonth yr "
-    "data datum fecha jour mois année zeit tag monat jahr dia día mes mês ano año periodo"
+    "data datum fecha jour mois année zeit tag monat jahr dia día mes mês ano año periodo "
+    "woche semana semaine"
 )
 _TOTAL = re.compile(
     r"\W*((grand|sub)\W?)?(totals?|totale|sum|summe|gesamt|average|mean|合計|合计)\b", re.IGNORECASE
@@ -189,6 +190,8 @@ def read_table(
 ) -> Table:
     """The table in a CSV, TSV, workbook or Parquet file."""
     check_size(path.stat().st_size, MAX_BYTES, "bytes")
+    if not path.is_file():  # a pipe would lose the bytes that tell its format
+        raise DataValidationError(f"{path} is not a regular file.")
     with path.open("rb") as file:
         signature = file.read(4)
     is_workbook = signature in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")

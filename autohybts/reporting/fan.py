@@ -98,6 +98,13 @@ def _axis(low: float, high: float) -> FloatArray:
     return np.asarray(step * np.arange(np.floor(low / step), np.ceil(high / step) + 1) + 0.0)
 
 
+def _tick_label(tick: float) -> str:
+    for size, suffix in [(1e9, "bn"), (1e6, "M")]:
+        if size <= abs(tick) < 1000 * size:
+            return f"{tick / size:.7g}{suffix}"
+    return f"{tick:,.7g}"
+
+
 def svg_geometry(fan: Fan) -> dict[str, Any]:
     """The lines, bands and labels of a chart that is 900 by 260 units."""
     series = fan.series
@@ -127,6 +134,6 @@ def svg_geometry(fan: Fan) -> dict[str, Any]:
         "now": round(future[0], 1),
         "x_labels": [(round(x[at]), show_stamp(stamps[at])) for at in labelled],
         "y_labels": [
-            (round(y), f"{tick:,.9g}") for y, tick in zip(height(ticks), ticks, strict=True)
+            (round(y), _tick_label(tick)) for y, tick in zip(height(ticks), ticks, strict=True)
         ],
     }
