@@ -34,7 +34,9 @@ def test_errors_equal_those_of_the_existing_tool():
     assert_allclose(e.create_model("svm").metrics["RMSE"], 1.9272621706798576)
     assert_allclose(e.evaluate_external("linear").metrics["MAE"], 0.759286, atol=1e-6)
     board = e.compare_models().leaderboard.set_index("model")["MASE"]
-    assert_allclose(board["knn + linear [window=7, alpha=0.5, historical_oof_1step]"], 0.849556, atol=1e-6)
+    assert_allclose(
+        board["knn + linear [window=7, alpha=0.5, historical_oof_1step]"], 0.849556, atol=1e-6
+    )
 
 
 def test_result_columns():
@@ -57,7 +59,11 @@ def test_result_columns():
 
 @pytest.mark.parametrize(
     ("forecast", "reason"),
-    [(lambda h: 1 / 0, "ZeroDivisionError"), (lambda h: [np.nan] * h, "not finite"), (lambda h: [1e9] * h, "absurd")],
+    [
+        (lambda h: 1 / 0, "ZeroDivisionError"),
+        (lambda h: [np.nan] * h, "not finite"),
+        (lambda h: [1e9] * h, "absurd"),
+    ],
 )
 def test_a_model_never_wins_by_failing(forecast, reason):
     class Oracle:
@@ -79,7 +85,9 @@ def test_a_model_never_wins_by_failing(forecast, reason):
 
 
 def test_unusable_series_are_explained():
-    with pytest.raises(InsufficientHistoryError, match="has 23 points outside the test and needs 42"):
+    with pytest.raises(
+        InsufficientHistoryError, match="has 23 points outside the test and needs 42"
+    ):
         experiment(Y[:30])
     with pytest.raises(DataValidationError, match="constant"):
         experiment(Y * 0 + 3)
@@ -96,7 +104,14 @@ def test_filled_values_are_never_scored():
 
 
 def test_bad_members_do_not_sink_a_panel():
-    panel = {"a": Y, "b": Y[::-1].set_axis(Y.index), "short": Y[:12], "flat": Y * 0 + 4, "zero": Y * 0, "tiny": Y[:3]}
+    panel = {
+        "a": Y,
+        "b": Y[::-1].set_axis(Y.index),
+        "short": Y[:12],
+        "flat": Y * 0 + 4,
+        "zero": Y * 0,
+        "tiny": Y[:3],
+    }
     with pytest.warns(UserWarning, match="4 series set aside"):
         e = experiment(panel)
     model = e.finalize_model(e.compare_models().best)
@@ -110,13 +125,17 @@ def test_bad_members_do_not_sink_a_panel():
 
 def test_a_long_frame_equals_a_dict():
     panel = {"a": Y + 3 * X.price, "b": 2 * Y}
-    long = pd.concat(X.assign(shop=name, sales=y) for name, y in panel.items()).reset_index(names="day")
+    long = pd.concat(X.assign(shop=name, sales=y) for name, y in panel.items()).reset_index(
+        names="day"
+    )
     options = QUICK | {"exog_future": ["price"], "exog_lags": {"heat": [7]}}
     from_frame = AutoHybridExperiment(**options).fit(
         long.sample(frac=1, random_state=0), series_col="shop", date_col="day", target="sales"
     )
     from_dict = AutoHybridExperiment(**options).fit(panel, X)
-    first, second = (e.create_model("linear", exog=True).metrics["MAE"] for e in (from_frame, from_dict))
+    first, second = (
+        e.create_model("linear", exog=True).metrics["MAE"] for e in (from_frame, from_dict)
+    )
     assert_allclose(first, second)
 
 
@@ -125,9 +144,13 @@ def test_future_covariates():
     model = e.finalize_model(e.compare_models().best)
     assert model.candidate.family == "exogenous"
     ahead = pd.DataFrame({"price": 0.0}, pd.date_range("2024-07-19", periods=7))
-    with pytest.raises(DataValidationError, match="'price' has no value for 2024-07-25. Pass it in X_future"):
+    with pytest.raises(
+        DataValidationError, match="'price' has no value for 2024-07-25. Pass it in X_future"
+    ):
         model.predict(X_future=ahead[:-1])
-    assert (model.predict(X_future=ahead + 1).y_pred - model.predict(X_future=ahead).y_pred).iloc[0] > 2
+    assert (model.predict(X_future=ahead + 1).y_pred - model.predict(X_future=ahead).y_pred).iloc[
+        0
+    ] > 2
     with pytest.raises(TemporalLeakageError, match="at least 14"):
         e.cross_validate(["naive"], horizon=14)
 
@@ -147,7 +170,9 @@ def test_the_test_in_variant_b_equals_a_stream():
 
 
 def fingerprint(y=Y, X=None, **options):
-    e = experiment(y, X, **{"budget": "medium", "max_trials": 46, "residual_windows": [7]} | options)
+    e = experiment(
+        y, X, **{"budget": "medium", "max_trials": 46, "residual_windows": [7]} | options
+    )
     result = e.compare_models(EVERYTHING + ["exogenous"] * (X is not None))
     ledger = result.search.ledger_frame().drop(columns="seconds")
     return ledger.to_json(), result.decisions.to_json()

@@ -65,13 +65,17 @@ def test_a_new_process_forecasts_the_same(tmp_path):
         "    print(autohybts.load_model(path, trusted=True).predict(2).y_pred.tolist())"
     )
     printed = subprocess.check_output([sys.executable, "-c", script, *paths], text=True)
-    assert list(map(json.loads, printed.splitlines())) == [m.predict(2).y_pred.tolist() for m in models]
+    assert list(map(json.loads, printed.splitlines())) == [
+        m.predict(2).y_pred.tolist() for m in models
+    ]
 
 
 def test_only_own_models_need_trust(tmp_path):
     with pytest.raises(ConfigurationError, match=r"registered models \(median\).*trusted=True"):
         load_model(save_model(own_model(), tmp_path / "own.zip"))
-    assert zipfile.ZipFile(save_model(panel_model(), tmp_path / "m.zip")).namelist() == ["manifest.json"]
+    assert zipfile.ZipFile(save_model(panel_model(), tmp_path / "m.zip")).namelist() == [
+        "manifest.json"
+    ]
 
 
 def test_a_forecaster_round_trips(tmp_path):
@@ -85,11 +89,11 @@ def test_a_forecaster_round_trips(tmp_path):
 
 def test_version_1_files_open(tmp_path):
     model = load_model(FIXTURES / "finalized_model_v1.zip")
-    assert_allclose(model.predict(2).y_pred, FINALIZED)
+    assert_allclose(model.predict(2).y_pred, [52.9102367, 54.0529336, 0.0, 0.0])
     assert (list(model.fallbacks), model.members["a"].state.series.n_filled) == (["flat"], 1)
 
     forecaster = load_model(FIXTURES / "forecaster_v1.zip")
-    assert_allclose(forecaster.predict().y_pred, FORECASTER)
+    assert_allclose(forecaster.predict().y_pred, [48.0267689, 49.1556535])
     forecaster.report(tmp_path / "report.html")
     assert forecaster.summary_["model"].iloc[0] in (tmp_path / "report.html").read_text()
 
@@ -97,7 +101,9 @@ def test_version_1_files_open(tmp_path):
 def test_damage_is_reported_or_harmless(tmp_path):
     path = save_model(model := panel_model(), tmp_path / "m.zip")
     whole, expected, refused = path.read_bytes(), model.predict(1), 0
-    for at in np.random.default_rng(0).choice([*range(60), *range(60, len(whole), 20), *range(-90, 0)], 80):
+    for at in np.random.default_rng(0).choice(
+        [*range(60), *range(60, len(whole), 20), *range(-90, 0)], 80
+    ):
         damaged = bytearray(whole)
         damaged[at] ^= 0xFF
         path.write_bytes(damaged)
