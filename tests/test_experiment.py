@@ -222,7 +222,7 @@ def test_options_that_need_particular_data():
 
     spiky = Y.mask(Y.index == Y.index[160], 400)
     tamed = {error(spiky, outliers=method) for method in ("interpolate", "winsorize")}
-    assert len(tamed) == 2 and max(tamed) < error(spiky) / 2
+    assert len(tamed) == 2 and max(tamed) < 1.1 * error() < error(spiky)
     assert_allclose(error(X=X, exog_selection="auto"), error())
     assert error(X=X) != error(X=X, exog_lags=9)
     assert error(name="mlp", session_id=1) != error(name="mlp", session_id=2)
