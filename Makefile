@@ -7,7 +7,7 @@ export OPENBLAS_NUM_THREADS := 1
 unexport PYTHONDONTWRITEBYTECODE
 READY := .venv/.ready
 
-.PHONY: setup test lint export lock
+.PHONY: setup test test-install lint export check-export lock
 
 setup: $(READY)
 
@@ -21,6 +21,10 @@ test: $(READY)
 	$(BIN)/nbdev_test
 	$(BIN)/pytest --numprocesses auto
 
+# Installs the built package into clean environments, so unlike `test` it needs a network.
+test-install: $(READY)
+	$(BIN)/pytest --numprocesses auto -m install
+
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -30,6 +34,10 @@ export: $(READY)
 	$(BIN)/ruff format --quiet nbs
 	$(BIN)/nbdev-clean
 	$(BIN)/nbdev-export
+
+check-export: export
+	@test -z "$$(git status --porcelain)" || { git status --short; \
+		echo "Export changed files: run 'make export' and commit the result." >&2; exit 1; }
 
 lock:
 	$(BIN)/uv pip compile --quiet pyproject.toml --extra dask --group dev --universal \
@@ -59,7 +67,16 @@ studies: $(READY)
 
 # Builds dist/ from a clean checkout of the tag that names the version in pyproject.toml.
 release: $(READY)
-	@tag="v$$($(BIN)/uv version --short)"; git tag --points-at HEAD | grep -qxF "$$tag" \
+	@tag="v$$($(BIN)/uv version --short)"; git tag --points-at HEAD | grep -qxF "$$tag" && test "$(or $(TAG),$$tag)" = "$$tag" \
 		|| { echo "A release needs HEAD to be tagged $$tag." >&2; exit 1; }
 	@test -z "$$(git status --porcelain)" || { echo "A release needs a clean checkout." >&2; exit 1; }
 	$(BIN)/uv build --clear
+
+.PHONY: docs
+
+# Without this check, nbdev would try to install Quarto with sudo.
+docs: $(READY)
+	@command -v quarto >/dev/null || { echo "The site needs Quarto. Get it from quarto.org, or run:" \
+		"micromamba create -p ./.quarto-env -c conda-forge quarto && micromamba run -p ./.quarto-env make docs" >&2; exit 1; }
+	$(BIN)/nbdev-docs
+	$(BIN)/python tools/check_links.py _docs

@@ -4,7 +4,16 @@ project:
 format:
   html:
     theme: cosmo
+    css: styles.css
     toc: true
+    code-overflow: wrap
     html-math-method: mathml
+
+website:
+  search: true
+  page-navigation: true
+  sidebar:
+    style: floating
+    collapse-level: 1
 
 metadata-files: [nbdev.yml, sidebar.yml]

@@ -1,0 +1,107 @@
+"""The rooms and what each may import, light start-up, and notebooks as the only source."""
+
+import ast
+import re
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+MODULES = sorted(
+    path
+    for package in ("autohybts", "airas_eval")
+    for path in (ROOT / package).rglob("*.py")
+    if not path.is_symlink()
+)
+FOUNDATION = {"errors", "arrays", "files", "console", "installation", "parallel"}
+ENGINE = {"data", "models", "search", "selection"}
+FRONTS = {"experiment", "forecaster", "persistence", "cli", "reporting"}
+MAY_IMPORT = {
+    **dict.fromkeys(FOUNDATION | {"data", "models"}, set()),
+    "datasets": {"data"},
+    "search": {"data", "models"},
+    "selection": ENGINE,
+    **dict.fromkeys(FRONTS | {"__init__"}, ENGINE | FRONTS),
+    "benchmarks": ENGINE | FRONTS | {"datasets", "__init__"},
+}
+
+
+def imports(path):
+    """The dotted names that a module imports anywhere, functions included."""
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def place(name):
+    package, room, *_ = [*name.split("."), "__init__"]
+    exists = (ROOT / package / room).is_dir() or (ROOT / package / f"{room}.py").is_file()
+    return package, room if exists else "__init__"
+
+
+def allowed(source, target):
+    if (
+        target[0] not in ("autohybts", "airas_eval")
+        or source == target
+        or source[1] == "installation"
+    ):
+        return True
+    if source[0] == "airas_eval":
+        below = {"metrics": set(), "tasks": {"metrics"}}
+        return (
+            target[0] == "airas_eval"
+            and target[1] != "cli"
+            and target[1] in below.get(source[1], {target[1]})
+        )
+    if target[0] == "airas_eval":
+        return target[1] == "metrics" or source[1] == "benchmarks"
+    return target[1] in MAY_IMPORT[source[1]] | FOUNDATION
+
+
+def test_each_room_imports_only_what_it_may():
+    wrong = [
+        f"{path.relative_to(ROOT)} imports {name}"
+        for path in MODULES
+        for name in imports(path)
+        if not allowed(place(".".join(path.relative_to(ROOT).with_suffix("").parts)), place(name))
+    ]
+    assert not wrong
+    assert not allowed(("autohybts", "models"), ("autohybts", "search"))
+    assert not allowed(("airas_eval", "tasks"), ("autohybts", "errors"))
+
+
+@pytest.mark.parametrize(
+    "code", ["import autohybts", "from autohybts.cli import main; main(['--help'])"]
+)
+def test_start_up_imports_nothing_heavy(code):
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-c", code], capture_output=True, text=True, check=True
+    )
+    loaded = set(re.findall(r"\| +([\w.]+)$", done.stderr, re.MULTILINE))
+    assert "autohybts" in loaded
+    assert not loaded & {"statsforecast", "sklearn", "matplotlib", "autohybts.benchmarks"}
+
+
+def test_every_module_comes_from_a_notebook():
+    for path in MODULES:
+        if text := path.read_text():
+            source = re.search(r"File to edit: (.*\.ipynb)", text)
+            assert source and (path.parent / source[1]).is_file(), path
+
+
+def test_every_page_of_the_reading_path_is_in_the_sidebar():
+    listed = re.findall(r"- (\w+\.ipynb)", (ROOT / "nbs/sidebar.yml").read_text())
+    assert sorted(listed) == sorted(path.name for path in ROOT.glob("nbs/*.ipynb"))
+
+
+def test_the_link_check_finds_broken_links(tmp_path):
+    (tmp_path / "a.html").write_text(
+        '<h1 id="top"></h1><a href="#top"></a><a href="/a.html#gone"></a><img src="lost.png">'
+    )
+    broken_links = runpy.run_path(str(ROOT / "tools/check_links.py"))["broken_links"]
+    assert broken_links(tmp_path) == ["a.html: /a.html#gone", "a.html: lost.png"]

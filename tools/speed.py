@@ -1,0 +1,198 @@
+"""Time autohybts beside release 1.0.0rc4 of the package that it replaces, and at scale.
+
+    python -m venv ../peer && ../peer/bin/pip install "autohybts[stats]==1.0.0rc4" "pandas<3"
+    python tools/speed.py --peer ../peer
+
+Everything runs as a whole process, in turn. `cores` needs two idle cores, and `m4` the M4 files.
+"""
+
+import argparse
+import csv
+import json
+import statistics
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from processes import Usage, machine, run
+
+PYTHON = Path(sys.executable)
+ABLATION = ["-m", "autohybts.benchmarks.ablation"]
+WARM_UP = """
+import autohybts.benchmarks.ablation, statsforecast.models
+from autohybts import AutoHybridExperiment, AutoHybridForecaster
+from autohybts.datasets import get_data
+AutoHybridExperiment(fh=3, fold=1, max_trials=9).fit(get_data("synthetic_daily", n=60)).compare_models()
+"""
+COMPARE = """
+from autohybts import AutoHybridExperiment
+from autohybts.datasets import get_data
+board = AutoHybridExperiment(fh=14).fit(get_data("synthetic_daily")).compare_models().leaderboard
+print(len(board), board.n_units.sum())
+"""
+STUDY = """
+from autohybts.benchmarks import run_ablation, synthetic_cases
+run_ablation(synthetic_cases({series}, n={points}))
+"""
+PANEL = """
+import hashlib
+from autohybts import AutoHybridForecaster
+from autohybts.datasets import synthetic_daily
+panel = {{f"s{{i}}": synthetic_daily(n={points}, seed=i) for i in range({series})}}
+table = AutoHybridForecaster(fh=7, n_jobs={jobs}).fit(panel).predict()
+print(hashlib.sha256(table.to_csv().encode()).hexdigest())
+"""
+# M4's series by frequency, and what each is timed on: itself, or series of about its length.
+M4 = {
+    "yearly": (23_000, "m3-yearly"),
+    "quarterly": (24_000, "tourism-quarterly"),
+    "monthly": (48_000, "tourism-monthly"),
+    "weekly": (359, "m4-weekly"),
+    "daily": (4_227, "m4-daily"),
+    "hourly": (414, "m4-hourly"),
+}
+
+
+def cost(*runs: Usage) -> dict[str, float]:
+    seconds = statistics.median(usage.cpu_seconds for usage in runs)
+    return {"cpu_seconds": round(seconds, 3), "peak_mb": round(max(u.peak_mb for u in runs))}
+
+
+def rows(folder: Path) -> list[dict[str, str]]:
+    """The last ablation's table, timings aside."""
+    with (folder / "a.csv").open() as file:
+        return [
+            {k: v for k, v in row.items() if "seconds" not in k} for row in csv.DictReader(file)
+        ]
+
+
+def beside_peer(folder: Path, peer: Path) -> dict[str, Any]:
+    """The two headline jobs, with the work that each side did. Ours is the median of three runs."""
+    study = [
+        *ABLATION,
+        *["--dataset", "synthetic", "--series", "3", "--seeds", "0", "--out", "a.csv"],
+    ]
+    result: dict[str, Any] = {"ablation": {}, "compare_models": {}, "import": {}}
+    run([peer, "-c", WARM_UP], folder)
+    for side, python, repeats in (("ours", PYTHON, 3), ("peer", peer, 1)):
+        runs = [run([python, *study], folder) for _ in range(repeats)]
+        work = {
+            name: sum(int(row[name]) for row in rows(folder)) for name in ("candidates", "units")
+        }
+        result["ablation"][side] = cost(*runs) | work
+        runs = [run([python, "-c", COMPARE], folder) for _ in range(repeats)]
+        candidates, units = map(int, runs[0].output.split())
+        result["compare_models"][side] = cost(*runs) | {"candidates": candidates, "units": units}
+        result["import"][side] = cost(
+            *(run([python, "-c", "import autohybts"], folder) for _ in range(3))
+        )
+    return result
+
+
+def scale(folder: Path) -> list[dict[str, Any]]:
+    """Ten times the series, and ten times their length."""
+    sizes = [("ablation", STUDY, *size) for size in ((3, 400), (30, 400), (3, 4000))]
+    sizes += [("forecast", PANEL, *size) for size in ((100, 70), (1000, 70), (100, 700))]
+    return [
+        {"work": work, "series": series, "points": points}
+        | cost(run([PYTHON, "-c", code.format(series=series, points=points, jobs=1)], folder))
+        for work, code, series, points in sizes
+    ]
+
+
+def cores(folder: Path) -> list[dict[str, Any]]:
+    """Elapsed time with one job and with two, whose results must be the same."""
+
+    def study(jobs: int) -> tuple[float, Any]:
+        flags = f"--series 48 --budget small --jobs {jobs} --out a.csv".split()
+        return run([PYTHON, *ABLATION, *flags], folder).wall_seconds, rows(folder)
+
+    def panel(jobs: int) -> tuple[float, Any]:
+        usage = run([PYTHON, "-c", PANEL.format(series=400, points=200, jobs=jobs)], folder)
+        return usage.wall_seconds, usage.output
+
+    result = []
+    for work, timed in (
+        ("ablation, 48 series, budget small", study),
+        ("forecast, 400 series of 200 points", panel),
+    ):
+        (one, first), (two, second) = timed(1), timed(2)
+        if first != second:
+            sys.exit(f"{work}: two jobs gave another result than one")
+        result.append(
+            {"work": work, "one_job_seconds": round(one, 1), "two_jobs_seconds": round(two, 1)}
+        )
+    return result
+
+
+def m4(folder: Path) -> list[dict[str, Any]]:
+    """What one more series adds to the default ablation, by frequency."""
+    result = []
+    for frequency, (count, timed_on) in M4.items():
+        few, many = (
+            run(
+                [
+                    PYTHON,
+                    *ABLATION,
+                    "--dataset",
+                    timed_on,
+                    "--series",
+                    str(n),
+                    "--on-error",
+                    "record",
+                ],
+                folder,
+            )
+            for n in (2, 18)
+        )
+        seconds = round((many.cpu_seconds - few.cpu_seconds) / 16, 3)
+        result.append(
+            {
+                "frequency": frequency,
+                "series": count,
+                "timed_on": timed_on,
+                "cpu_seconds_each": seconds,
+            }
+        )
+    return result
+
+
+def main() -> None:
+    parts = {
+        "peer": lambda folder: beside_peer(folder, peer),
+        "scale": scale,
+        "cores": cores,
+        "m4": m4,
+    }
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("--peer", type=Path, help="an environment with autohybts 1.0.0rc4")
+    parser.add_argument(
+        "--only",
+        nargs="+",
+        choices=parts,
+        default=list(parts),
+        help="keep the other parts as stored",
+    )
+    parser.add_argument(
+        "--out", type=Path, default=Path(__file__).parents[1] / "results/speed.json"
+    )
+    args = parser.parse_args()
+    peer = Path(args.peer or "").absolute() / "bin/python"
+    if "peer" in args.only and not (args.peer and peer.is_file()):
+        parser.error("--peer must name an environment that has bin/python")
+    with TemporaryDirectory() as scratch:
+        run([PYTHON, "-c", WARM_UP], Path(scratch))
+        for part in args.only:
+            measured = parts[part](Path(scratch))
+            print(part, json.dumps(measured), flush=True)
+            stored = json.loads(args.out.read_text()) if args.out.exists() else {}
+            args.out.write_text(
+                json.dumps(stored | {"machine": machine(), part: measured}, indent=2) + "\n"
+            )
+
+
+if __name__ == "__main__":
+    main()
