@@ -1,5 +1,6 @@
 """The ablation's procedures, its short series, and its commands as the documentation gives them."""
 
+import gc
 import json
 import os
 import subprocess
@@ -24,6 +25,7 @@ from autohybts.benchmarks.command import main
 from autohybts.benchmarks.design import fitting_step
 from autohybts.data.layout import Layout
 from autohybts.errors import InsufficientHistoryError
+from autohybts.search.cache import UnitCache
 
 DEMO = Path(__file__).parents[1] / "tools/protocols/ablation_demo.json"
 CHEAP = {"base_models": ["naive", "seasonal_naive"], "correctors": ["linear"]}
@@ -74,6 +76,17 @@ def test_a_perfect_best_base_leaves_the_gain_undefined():
     assert table.best_base_test.eq(0).all() and table.gain_vs_base.isna().all()
     counts = table.attrs["coverage"]["procedures"]["incremental"]
     assert (counts["n_metric_valid"], counts["n_paired"]) == (1, 0)
+
+
+def test_no_unit_cache_outlives_its_case():
+    def count_caches(_line=None):
+        gc.collect()
+        counts.append(sum(type(thing) is UnitCache for thing in gc.get_objects()))
+
+    counts = []
+    count_caches()
+    run_ablation(synthetic_cases(2, n=80, horizon=7), space=CHEAP, progress=count_caches)
+    assert counts == [counts[0]] * 3
 
 
 def test_every_length_of_m3_monthly_holds_a_plan():

@@ -64,6 +64,8 @@ _all_ = [
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
+        if name in _HOMES:
+            return import_module(f"autohybts.benchmarks.{name}")
         for module, names in _HOMES.items():
             if name in names:
                 return getattr(import_module(f"autohybts.benchmarks.{module}"), name)
