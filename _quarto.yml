@@ -6,7 +6,8 @@ format:
     theme: cosmo
     css: styles.css
     toc: true
-    code-overflow: wrap
+    grid:
+      body-width: 920px
     html-math-method: mathml
 
 website:
