@@ -55,15 +55,16 @@ def plot_gain_against_cost(
     ax: "Axes | None" = None,
     level: float = 0.95,
 ) -> "Axes":
-    """Each procedure's median gain over series, with its interval, against its mean cost."""
+    """Each procedure's median gain over series, its interval and the mean, against mean cost."""
     require_choice("cost", cost, ["seconds", "units", "candidates"])
     ax, costs = _axes(ax), table.groupby("procedure")[cost].mean()
-    estimates = ablation_uncertainty(table, level=level)
+    estimates, gains = ablation_uncertainty(table, level=level), series_gains(table)
     ax.axhline(0, color="0.75", linewidth=1)
     for row, (procedure, estimate) in enumerate(estimates.iterrows()):
         paid, colour = costs[str(procedure)], f"C{row}"
         # Procedures that share a search cost the same; shrinking marks keep them all in view.
         size, width = max(13 - 2.5 * row, 4), max(4 - row, 1)
+        ax.plot(paid, 100 * gains.xs(procedure).mean(), "x", c=colour, ms=9, mew=2, zorder=3)
         ax.vlines(
             paid, 100 * estimate["ci_low"], 100 * estimate["ci_high"], colour, linewidth=width
         )
@@ -71,7 +72,7 @@ def plot_gain_against_cost(
             paid, 100 * estimate["median_gain_vs_base"], "o", c=colour, ms=size, label=procedure
         )
     ax.set(xlabel=f"Mean {cost} per series and seed", ylabel=f"{_GAIN} (%)", xlim=(0, None))
-    ax.set_title(f"Median gain and its {level:.0%} interval, against cost")
+    ax.set_title(f"Median (dot), its {level:.0%} interval, and mean (cross)")
     if len(estimates):
         ax.legend(frameon=False, fontsize="small")
     return ax
