@@ -197,7 +197,8 @@ def assign_roles(frame: pd.DataFrame, time_col: Names, target: Names, id_col: Na
     else:  # an empty column is a series too, to be refused by name
         targets = [n for n in free if n in numeric or all(map(is_blank, frame[n].unique()))]
     unused = [name for name in free if name not in targets]
-    return Roles(time, ids, targets, [f"Columns not used: {listing(unused)}."] if unused else [])
+    note = f"The values are in {listing(targets, 3)}. Columns not used: {listing(unused, 5)}."
+    return Roles(time, ids, targets, [note] if unused else [])
 
 
 def _refuse_unread_dates(frame: pd.DataFrame, text: list[str]) -> None:

@@ -78,32 +78,30 @@ def parse_numbers(cells: pd.Series, decimal: str = ".") -> tuple[FloatArray, Boo
     return np.where(np.isfinite(values), values, np.nan), unreadable
 
 # %% ../../nbs/31_data/04_numbers.ipynb #c0193609
-_IN_DOUBT = {";": ".,", "\t": ",", "|": ",", " ": ","}
-
-
 def decimal_mark(
     columns: Iterable[pd.Series],
     separator: str = ",",  # of the file's fields
 ) -> tuple[str, list[str]]:
     """The table's decimal mark, and a note if it rests on convention alone."""
-    votes, two_ways = {".": 0, ",": 0}, None
-    for column in columns:
-        for cell in column.unique() if column.dtype.kind == "O" else []:
-            if isinstance(cell, str) and ("." in cell or "," in cell):
-                fitting = [mark for mark in ".," if not np.isnan(_value(cell, mark))]
-                if len(fitting) == 1:
-                    votes[fitting[0]] += 1
-                elif fitting:
-                    two_ways = two_ways or cell
-            if max(votes.values()) > 1000:
+    votes, two_ways, has_hundreds = {".": 0, ",": 0}, None, False
+    texts = (c for column in columns if column.dtype.kind == "O" for c in column.unique())
+    for cell in (cell for cell in texts if isinstance(cell, str)):
+        if "." not in cell and "," not in cell:
+            has_hundreds |= len(cell) == 3 and cell.isdecimal()
+        elif len(fitting := [mark for mark in ".," if not np.isnan(_value(cell, mark))]) == 1:
+            votes[fitting[0]] += 1
+            if votes[fitting[0]] > 1000:
                 break
+        elif fitting:
+            two_ways = two_ways or cell
     if two_ways is None or votes["."] != votes[","]:
         return max(votes, key=votes.__getitem__), []
+    if "," not in two_ways and separator != ";" and not has_hundreds:  # 987 beside 1.204 is odd
+        return ".", []
     point, comma = (f"{_value(two_ways, mark):g}" for mark in ".,")
-    if any(mark in two_ways for mark in _IN_DOUBT.get(separator, "")):
-        raise DataValidationError(
-            f"{two_ways!r} could be {point} or {comma}, and no other number settles it. "
-            "State the decimal mark with --decimal . or --decimal ,"
-        )
-    note = f"{two_ways!r} was read as {point}; if it means {comma}, use --decimal ,"
-    return ".", [note] if "," in two_ways else []
+    if separator == ",":
+        return ".", [f"{two_ways!r} was read as {point}; if it means {comma}, use --decimal ,"]
+    raise DataValidationError(
+        f"{two_ways!r} could be {point} or {comma}, and no other number settles it. "
+        "State the decimal mark with --decimal . or --decimal ,"
+    )

@@ -194,9 +194,8 @@ class AutoHybridForecaster(BaseEstimator):  # type: ignore[misc]
         write_text(path, report_page(title, self.panel_, forecast, self.summary_, self.refused_))
 
     def _guarded_params(self) -> dict[str, Any]:
-        tested = (
-            {"seasonal_period": "auto"} if self._tests_season else {}
-        )  # a number is in the calendar
+        # A stated period needs no option: it is in each series' calendar.
+        tested = {"seasonal_period": "auto"} if self._tests_season else {}
         return {"fh": self.fh, "session_id": self.session_id, **tested, **self.experiment_params}
 
     def _procedure(self) -> str:
@@ -204,7 +203,7 @@ class AutoHybridForecaster(BaseEstimator):  # type: ignore[misc]
         require_choice("procedure", self.procedure or "anchored", PROCEDURES)
         if not isinstance(self.session_id, Integral) or not 0 <= self.session_id < 2**32:
             raise ConfigurationError("session_id must be a whole number from 0, below 2**32.")
-        special = [*self.experiment_params, *["seasonal_period='auto'"] * self._tests_season]
+        special = [name for name in self._guarded_params() if name not in ("fh", "session_id")]
         if self.procedure == "guarded" or special:
             from autohybts.forecaster.guarded import guarded_options
 
@@ -235,7 +234,5 @@ class AutoHybridForecaster(BaseEstimator):  # type: ignore[misc]
                 panel.series, params, allow_negative=self.allow_negative, **common
             )
         floor = False if self.allow_negative else None
-        seed = self.session_id
-        return forecast_anchored(
-            panel.series, horizon, non_negative=floor, seed=seed, **common
-        ), None
+        common |= {"non_negative": floor, "seed": self.session_id}
+        return forecast_anchored(panel.series, horizon, **common), None

@@ -55,9 +55,9 @@ def guarded_options(given: Mapping[str, Any]) -> tuple[ExperimentOptions, Proced
         "include='exogenous'": "exogenous" in families,
         **{name: bool(params.get(name)) for name in known if name.startswith("exog_")},
     }
-    for name in (name for name, applies in unusable.items() if applies):
+    if refused := [name for name, applies in unusable.items() if applies]:
         raise ConfigurationError(
-            f"{name} needs AutoHybridExperiment: the forecaster knows only the series' past."
+            f"{refused[0]} needs AutoHybridExperiment: the forecaster knows only the series' past."
         )
     for name, family in _FAMILY_OF_OPTION.items():
         if name in params and family not in families:
