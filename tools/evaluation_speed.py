@@ -9,14 +9,13 @@ Needs Linux, for the CPU time and peak memory of a child.
 
 import argparse
 import json
-import os
-import platform
 import statistics
-import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from processes import machine, run
 
 # name: (arguments, whether the peer can run it in reasonable time and memory)
 CASES = {
@@ -78,21 +77,6 @@ def write_inputs(folder: Path) -> None:
             save(f"{side}_{n}.json", predicted_labels=guess, reference_labels=truth)
 
 
-def run(program: Path, arguments: str, folder: Path) -> tuple[float, float, str]:
-    """CPU seconds, peak megabytes and output of one process, on one thread and cached bytecode."""
-    settings = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "PYTHONDONTWRITEBYTECODE": ""}
-    env = os.environ | settings | {"PYTHONPYCACHEPREFIX": str(folder / "bytecode")}
-    with (folder / "output").open("w+") as output:
-        process = subprocess.Popen(
-            [program, *arguments.split()], cwd=folder, env=env, stdout=output
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            sys.exit(f"{program} {arguments} failed")
-        output.seek(0)
-        return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6, output.read()
-
-
 def require_same_values(ours: str, theirs: str) -> None:
     first, second = (
         report.get("metrics") or report["comparisons"]["correct"]
@@ -106,17 +90,15 @@ def require_same_values(ours: str, theirs: str) -> None:
 def measure(
     programs: dict[str, Path], arguments: str, folder: Path, repeats: int
 ) -> dict[str, dict[str, float]]:
-    warm_up = [run(program, arguments, folder)[2] for program in programs.values()]
+    commands = [[program, *arguments.split()] for program in programs.values()]
+    warm_up = [run(command, folder).output for command in commands]
     if len(warm_up) == 2 and ".json" in arguments:
         require_same_values(*warm_up)
-    rounds = [
-        [run(program, arguments, folder)[:2] for program in programs.values()]
-        for _ in range(repeats)
-    ]
+    rounds = [[run(command, folder) for command in commands] for _ in range(repeats)]
     return {
         name: {
-            "cpu_seconds": round(statistics.median(seconds for seconds, _ in runs), 3),
-            "peak_mb": round(max(megabytes for _, megabytes in runs)),
+            "cpu_seconds": round(statistics.median(usage.cpu_seconds for usage in runs), 3),
+            "peak_mb": round(max(usage.peak_mb for usage in runs)),
         }
         for name, runs in zip(programs, zip(*rounds, strict=True), strict=True)
     }
@@ -143,13 +125,13 @@ def main() -> None:
         with ProcessPoolExecutor(1) as pool:
             pool.submit(write_inputs, folder).result()
         versions = {
-            name: run(program, "--version", folder)[2].strip() for name, program in both.items()
+            name: run([program, "--version"], folder).output.strip()
+            for name, program in both.items()
         }
         for name, (arguments, with_peer) in CASES.items():
             cases[name] = measure(both if with_peer else ours, arguments, folder, args.repeats)
             print(name, cases[name], flush=True)
-    machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}"
-    result = {"machine": machine, "versions": versions, "repeats": args.repeats, "cases": cases}
+    result = {"machine": machine(), "versions": versions, "repeats": args.repeats, "cases": cases}
     args.out.write_text(json.dumps(result, indent=2) + "\n")
 
 
