@@ -13,6 +13,7 @@ from pathlib import Path
 import pandas as pd
 
 from autohybts.benchmarks.ablation import run_ablation
+from autohybts.benchmarks.audit import announce_audit
 from autohybts.benchmarks.config import DATASETS, PRESETS, AblationConfig, load_config, parse_config
 from autohybts.benchmarks.flags import add_run_flags, run_options
 from autohybts.benchmarks.plots import figure_format, save_figure
@@ -97,8 +98,14 @@ def _run(arguments: argparse.Namespace) -> None:
         figure_format(arguments.plot)
         require_writable(arguments.plot, arguments.out, arguments.checkpoint)
     cases = config.cases()
-    table = run_ablation(cases, **config.arguments(), **options)
     written = []
+    if config.development_only:
+        audit_file = arguments.out and f"{arguments.out}.audit.csv"
+        if audit_file:
+            require_writable(audit_file, arguments.config, arguments.checkpoint)
+            written.append(audit_file)
+        announce_audit(cases, audit_file)
+    table = run_ablation(cases, **config.arguments(), **options)
     if arguments.out:
         write_results(table, arguments.out)
         written += [arguments.out, f"{arguments.out}.protocol.json"]

@@ -85,9 +85,17 @@ class AblationConfig(BaseModel):
             cases = benchmark_cases(
                 name, subset, count, self.sampling_seed, self.series_ids, *development
             )
-        if "seasonal_period" not in self.model_fields_set:
-            return cases
-        return Cases(cases, lambda case: replace(case, seasonal_period=self.seasonal_period))
+        if "seasonal_period" in self.model_fields_set:
+            cases = Cases(cases, lambda case: replace(case, seasonal_period=self.seasonal_period))
+        return self._with_audits(cases) if self.development_only else cases
+
+    def _with_audits(self, cases: Cases) -> Cases:
+        from autohybts.benchmarks.audit import audited  # whose command reads configurations
+        from autohybts.benchmarks.design import Design
+
+        given = self.arguments()
+        design = Design.of(given["budget"], given["space"], self.outer_folds, self.anchored)
+        return Cases(cases, lambda case: audited(case, design))
 
     def arguments(self) -> dict[str, Any]:
         """What `run_ablation` needs besides the cases."""
