@@ -23,6 +23,8 @@ from autohybts.parallel import Workers, open_workers
 from autohybts.selection.anchors import SEASONAL_NAIVE
 from autohybts.selection.backtest import ANCHOR, Backtest, backtest, within_reason
 from autohybts.selection.corrections import (
+    NETWORK,
+    REGRESSION,
     Examples,
     describe,
     learn,
@@ -33,7 +35,7 @@ from autohybts.selection.corrections import (
 from autohybts.selection.coverage import Widths, checked_widths, width_factors
 from autohybts.selection.explanation import Contender, explain, label
 from autohybts.selection.intervals import bounds, check_levels, forecast_intervals
-from autohybts.selection.weights import Evidence, blend_weights, gather_evidence
+from autohybts.selection.weights import Evidence, blend_weights, gather_evidence, starting_weights
 
 _all_ = ["Contender"]
 
@@ -177,19 +179,17 @@ def _decide(group: Sequence[_Case]) -> Iterator[_Decision]:
     totals = _pooled(group, [own.errors for own in found])
     sizes = _pooled(group, [np.array(float(own.independent > 0)) for own in found])
     for case, own, total, size in zip(group, found, totals, sizes, strict=True):
-        if case.tested.kind in ("constant", "short"):
-            own = replace(own, independent=0.0)
-        others = int(size) - 1
-        weights = blend_weights(own, total - own.errors, others)
+        others, names = int(size) - 1, list(case.tested.forecasts)
+        weights = np.eye(len(names))[0]
+        if own.independent and case.tested.kind not in ("constant", "short"):
+            start = starting_weights(np.isin(names, [REGRESSION, NETWORK]), others)
+            weights = blend_weights(start, own, total - own.errors, others)
         yield _Decision(weights, np.tensordot(weights, stacked(case), 1), own.independent, others)
 
 # %% ../../nbs/34_selection/27_anchored.ipynb #5d126a2a
-_POWER = 0.5
-
-
 def _widths(case: _Case, blend: FloatArray, levels: Sequence[float]) -> Widths | None:
-    # Errors of long ago are restated for how much the series moves now.
-    errors = (case.tested.actual - blend) * (case.scale[-1] / case.scale) ** _POWER
+    # Errors of long ago are partly restated for how much the series moves now.
+    errors = (case.tested.actual - blend) * np.clip(case.scale[-1] / case.scale, 0.5, 3) ** 0.5
     return checked_widths(errors, case.tested.ages, case.span, levels)
 
 

@@ -98,10 +98,12 @@ def _long_season(y: FloatArray, horizon: int, seasons: tuple[int, ...]) -> Lineu
     if max(seasons) <= 200 and horizon <= len(y) // 4:
         direct = partial(direct_forecasts, lags=max(seasons) + 2, span=seasons[0])
         members["direct ridge"] = steadied(direct)
-    challengers = {"median of long cycles": partial(cycle_forecasts, season=seasons[-1], cycles=3)}
-    if y.min() >= 0:
-        return Lineup(members, {"untransformed autoregression": recursive(24), **challengers})
-    return Lineup(members, {**challengers})
+    challengers: dict[str, Method] = {
+        "median of long cycles": partial(cycle_forecasts, season=seasons[-1], cycles=3)
+    }
+    if y.min() > 0:
+        challengers["autoregression on roots"] = _on_roots(recursive(24))
+    return Lineup(members, challengers)
 
 # %% ../../nbs/34_selection/21_anchors.ipynb #f2efa5a7
 def lineup(y: FloatArray, horizon: int, kind: Kind, seasons: tuple[float, ...]) -> Lineup:

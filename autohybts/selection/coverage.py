@@ -67,4 +67,4 @@ def width_factors(misses: FloatArray, levels: Sequence[float]) -> FloatArray:
     total, shares = misses.sum(axis=1), np.array(levels) / 100
     needed = _RATIOS[np.argmax(misses.cumsum(axis=1) >= (shares * total)[:, None], axis=1)]
     support = total * shares * (1 - shares)
-    return np.asarray(needed ** (support / (support + 1)))
+    return np.asarray(needed ** (0.5 * support / (support + 1)))

@@ -31,9 +31,10 @@ def label(tested: Backtest, contenders: Sequence[Contender]) -> str:
         return f"last value ({tested.kind} series)"
     anchor = f"{tested.kind if tested.seasons or tested.kind == 'intermittent' else 'trend'} anchor"
     leaders = _leaders(contenders)
-    if not leaders or leaders[0].weight < 0.1:
-        return anchor
-    return f"{anchor} with {leaders[0].name.removeprefix('anchor + ')}"
+    if leaders and leaders[0].weight >= 0.1:
+        anchor += f" with {leaders[0].name.removeprefix('anchor + ')}"
+    short = len(tested.y) < 3 * tested.actual.shape[1]  # no room for two separate origins
+    return anchor + " (short series: overlapping origins)" * short
 
 # %% ../../nbs/34_selection/26_explanations.ipynb #7bab62ac
 def _listed(items: Sequence[str]) -> str:
