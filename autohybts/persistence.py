@@ -141,7 +141,8 @@ def _load_forecaster(archive: Archive, catalogue: Catalogue) -> Any:
         stored["refused"],
         stored["procedure"],
     )
-    vars(model).update({name: archive.table(name) for name in _TABLES})
+    for name in _TABLES:
+        setattr(model, name, archive.table(name))
     return model
 
 # %% ../nbs/35_experiment/13_save_and_load.ipynb #693ffa43

@@ -243,10 +243,10 @@ class AutoHybridExperiment(ExperimentOptions):
             "fh": self.fh if horizon is None else horizon,
             "fold_strategy": strategy,
             "window_size": window,
+            "fold": 1,
+            "registry": self.catalogue,
         }
-        options = ExperimentOptions(
-            **self.get_params() | changes | {"fold": 1, "registry": self.catalogue}
-        )
+        options = ExperimentOptions(**self.get_params() | changes)
         if self.data.rule and self.variant == "A":
             self.data.rule.require_reach(options.fh)
         spacing = require_count("step", self.origin_step or options.fh if step is None else step)

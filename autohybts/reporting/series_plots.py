@@ -34,7 +34,7 @@ def pick(series_id: str | None, available: Collection[str]) -> str:
 def _autocorrelations(values: FloatArray, n_lags: int) -> FloatArray:
     centred = values - values.mean()
     products = [centred[lag:] @ centred[:-lag] for lag in range(1, min(n_lags + 1, len(values)))]
-    return np.array(products) / float(centred @ centred or 1)
+    return np.asarray(np.array(products) / float(centred @ centred or 1))
 
 
 def _draw_acf(ax: Any, values: FloatArray, n_lags: int) -> None:
