@@ -87,7 +87,9 @@ def verify_report(
     if stored.task_type not in TASKS:
         raise InputError(f"task_type: the report's {stored.task_type[:60]!r} is not a known task")
     fresh = evaluate(stored.task_type, inputs)
-    both, hashed = (stored, fresh), "format" in stored.provenance
+    # Only a report of the earlier package, which has none of these keys, claims no reference data.
+    hashed = any(key.startswith(("format", "reference")) for key in stored.provenance)
+    both = stored, fresh
     return VerificationReport(
         input=_differences(*(_input_claims(r, hashed) for r in both)),
         signature=_differences(*({"task_signature": r.provenance["task_signature"]} for r in both)),

@@ -7,9 +7,10 @@ import sys
 import tomllib
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
-from airas_eval import json_files
+from airas_eval import AggregateReport, ComparisonReport, json_files
 from airas_eval.cli import main
 from airas_eval.tasks import TASKS
 
@@ -218,3 +219,23 @@ assert not loaded, loaded
         [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "result", "line"),
+    [
+        ("aggregate_1", AggregateReport, "aggregate --label demo --reports a.report b.report"),
+        ("comparison_1", ComparisonReport, "compare classification --a a.json --b b.json"),
+    ],
+)
+def test_stored_summaries_still_open_and_are_written_alike(run, name, result, line):
+    stored = load(FIXTURES / f"{name}.json")
+    assert result.model_validate(stored).to_dict() == stored
+    for side, inputs in {"a": LABELS | {"predicted_labels": [0, 1, 1, 1]}, "b": LABELS}.items():
+        save(f"{side}.json", inputs)
+        run(f"score classification --inputs {side}.json --output {side}.report")
+    fresh = json.loads(run(line)[1])
+    del stored["provenance"]["versions"]
+    expected, found = (pd.json_normalize(one).iloc[0] for one in (stored, fresh))
+    for key, value in expected.items():
+        assert found[key] == pytest.approx(value), key

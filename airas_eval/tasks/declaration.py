@@ -10,10 +10,10 @@ import hashlib
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from airas_eval.metrics.skips import MissingInput
-from airas_eval.tasks.fields import Floats, Inputs
+from airas_eval.tasks.fields import Floats, Inputs, Record
 
 # %% ../../nbs/42_tasks/02_declaration.ipynb #5aa69932
 Kind = Literal["scalar", "curve", "input_size", "per_example"]
@@ -53,6 +53,22 @@ def n_columns(rows: Floats) -> int:
     return int(rows.shape[1])
 
 # %% ../../nbs/42_tasks/02_declaration.ipynb #a087e12f
+def _fields(model: type[Record], prefix: str = "") -> dict[str, bool]:
+    """Whether each field is required, by its dotted path."""
+    found = {}
+    for name, declared in model.model_fields.items():
+        found[prefix + name] = declared.is_required()
+        for record in _records_in(declared.annotation):
+            found |= _fields(record, f"{prefix}{name}.")
+    return found
+
+
+def _records_in(annotation: Any) -> list[type[Record]]:
+    if isinstance(annotation, type) and issubclass(annotation, Record):
+        return [annotation]
+    return [record for part in get_args(annotation) for record in _records_in(part)]
+
+# %% ../../nbs/42_tasks/02_declaration.ipynb #577d3923
 @dataclass(frozen=True)
 class Task:
     """A kind of study, and everything that is reported for it."""
@@ -77,10 +93,11 @@ class Task:
     @property
     def signature(self) -> str:
         """Changes whenever the declaration does, but not with its wording."""
-        fields = {name: f.is_required() for name, f in self.inputs.model_fields.items()}
         bindings = [
             [b.name, b.kind, b.function.__module__, b.function.__qualname__, b.inputs, b.pinned]
             for b in self.bindings
         ]
-        declared = json.dumps([fields, bindings, self.pins], sort_keys=True, default=dict)
+        declared = json.dumps(
+            [_fields(self.inputs), bindings, self.pins], sort_keys=True, default=dict
+        )
         return f"{self.name}/v1@{hashlib.sha256(declared.encode()).hexdigest()[:12]}"
