@@ -37,6 +37,9 @@ def assert_clean(panel):
 
 
 HEADER, *LINES = table().splitlines(keepends=True)
+GRID = pd.DataFrame(
+    [SALES[:12], SALES[12:]], pd.Index([2022, 2023], name="Year"), MONTHS[:12].strftime("%b")
+)
 SAME_AS_CLEAN = {
     "clean": table(),
     "windows": table().replace("\n", "\r\n").encode("utf-8-sig"),
@@ -71,6 +74,8 @@ SAME_AS_CLEAN = {
     "empty rows and columns": "".join(f",{line.strip()},,\n,,,\n" for line in [HEADER, *LINES]),
     "months still to come": table() + "2023-05-01,\n2023-06-01,\n",
     "sideways": FRAME.astype(str).T.to_csv(header=False),
+    "years by months": GRID.assign(Total=GRID.sum(axis=1)).to_csv(),
+    "years by months, as R prints them": GRID.rename_axis(None).to_csv(),
 }
 
 
@@ -224,3 +229,33 @@ def test_real_files(shared, name, n_series, length, filled, last_date, last_valu
     assert [(len(s), s.n_filled) for s in panel.series] == [(length, filled)] * n_series
     assert panel.series[0].index[-1] == pd.Timestamp(last_date)
     np.testing.assert_equal(panel.series[0].values[-1], last_value)
+
+
+@pytest.mark.parametrize(
+    ("header", "form", "freq"),
+    [
+        ("year,month,day,hour", "%Y,%m,%d,%H", "h"),
+        ("year,month,day,hour,minute", "%Y,%m,%d,%H,%M", "5min"),
+        ("year,month,day,time", "%Y,%m,%d,%H:%M", "30min"),
+        ("date,hour,minute", "%Y-%m-%d,%H,%M", "30min"),
+        ("date", "%Y%m%d%H", "h"),
+        ("date", "%Y%m%d%H%M", "15min"),
+        ("year_week", "%G%V", "W-MON"),
+    ],
+)
+def test_split_and_compact_times_make_one_series(tmp_path, header, form, freq):
+    stamps = pd.date_range("2024-01-01", periods=72, freq=freq)
+    rows = "".join(f"{stamp:{form}},{row}\n" for row, stamp in enumerate(stamps))
+    (series,) = read(tmp_path, f"{header},load\n{rows}").series
+    assert series.index.equals(stamps) and series.values.tolist() == list(range(72))
+
+
+def test_years_across_may_run_backwards(tmp_path):
+    (series,) = read(tmp_path, "region,2023,2022,2021\nnorth,7,6,5\n").series
+    assert (series.values.tolist(), series.index[0].year) == ([5, 6, 7], 2021)
+
+
+def test_a_grid_of_years_and_quarters_for_each_region(tmp_path):
+    text = "region,year,Q1,Q2,Q3,Q4\nn,2022,1,2,3,4\nn,2023,5,6,,\ns,2022,9,8,7,6\ns,2023,5,4,,\n"
+    values = {series.series_id: series.values.tolist() for series in read(tmp_path, text).series}
+    assert values == {"n": [1, 2, 3, 4, 5, 6], "s": [9, 8, 7, 6, 5, 4]}

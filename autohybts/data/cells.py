@@ -50,18 +50,28 @@ def _separator(text: str, decimal: str | None) -> str:
     return best if data_cells(best) or not data_cells(" ") else " "
 
 
+def _decoded(content: bytes, encoding: str | None) -> str | None:
+    from charset_normalizer import from_bytes
+
+    if encoding:
+        try:
+            return content.decode(encoding)
+        except (LookupError, UnicodeError) as error:
+            raise DataValidationError(f"--encoding {encoding} does not fit: {error}.") from None
+    usual = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252", "cp1251", "cp932", "gb18030"]
+    readings = from_bytes(content, cp_isolation=usual, threshold=100)
+    best = next((one for one in readings if one.encoding == "utf_8"), readings.best())
+    return None if best is None else str(best)
+
+
 def text_rows(
     path: Path, encoding: str | None = None, decimal: str | None = None
 ) -> tuple[Rows, str]:
     """The rows of a delimited text file, and its separator."""
-    from charset_normalizer import from_bytes
-
     content = path.read_bytes()
     check_size(content.count(b"\n"), MAX_ROWS, "rows")
-    usual = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252", "cp1251", "cp932", "gb18030"]
-    readings = from_bytes(content, cp_isolation=[encoding] if encoding else usual, threshold=100)
-    decoded = next((one for one in readings if one.encoding == "utf_8"), readings.best())
-    if decoded is None or "\0" in (text := str(decoded).lstrip("\ufeff")):
+    decoded = _decoded(content, encoding)
+    if decoded is None or "\0" in (text := decoded.lstrip("\ufeff")):
         raise DataValidationError(
             f"{path.name} is not CSV, TSV, a workbook or Parquet, or it needs another --encoding."
         )

@@ -176,6 +176,10 @@ _MONTHS_IN = {"M": 1, "Q": 3, "Y": 12}
 
 def _offset(freq: str) -> offsets.BaseOffset:
     name = re.sub(r"^\d+", "", freq)
+    if name == "m" and freq != "m":
+        raise ConfigurationError(
+            f"The frequency {freq!r} could be minutes or months. Write {freq}in or {freq[:-1]}MS."
+        )
     try:
         offset = to_offset(freq.removesuffix(name) + _ALIASES.get(name, name))
     except ValueError:

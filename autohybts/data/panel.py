@@ -20,7 +20,7 @@ import pandas as pd
 
 from autohybts.data.calendar import Calendar
 from autohybts.data.cells import MAX_ROWS, check_size
-from autohybts.data.columns import Names, assign_roles, listing, time_cells
+from autohybts.data.columns import Names, assign_roles, fold_year_grid, listing, time_cells
 from autohybts.data.dates import DateOrder, is_date, parse_dates
 from autohybts.data.frequency import density, infer_calendar, off_calendar, stated_calendar
 from autohybts.data.numbers import decimal_mark, parse_numbers
@@ -63,7 +63,7 @@ def _sortable(stamp: Any) -> tuple[int, ...]:
 class ReadOptions:
     """How to read data. Whatever is left at None is inferred."""
 
-    time_col: Names = None  # the dates; or year, month and day; or date and time of day
+    time_col: Names = None  # the dates; or year, month and day; either may be followed by a clock
     target: Names = None  # the values
     id_col: Names = None  # the series' names, in a long table
     sheet: str | None = None  # of a workbook
@@ -106,6 +106,10 @@ def _table_members(table: Table, options: ReadOptions, notes: list[str]) -> _Mem
     if frame.empty:
         raise DataValidationError("The data has no rows.")
     check_size(len(frame), MAX_ROWS, "rows")
+    if options.time_col is None and options.target is None:
+        frame = fold_year_grid(frame)
+        if frame is not table.frame:
+            notes.append("The columns for the parts of the year were read as one series, 'y'.")
     roles = assign_roles(frame, options.time_col, options.target, options.id_col)
     groups: dict[Any, Any] = {"": np.arange(len(frame))}
     if roles.ids:

@@ -23,9 +23,11 @@ from autohybts.errors import ConfigurationError, DataValidationError
 # %% ../../nbs/31_data/07_tables.ipynb #d5c8c310
 _TIME_WORDS = (
     "date dates datetime timestamp time ds t period step day week month quarter year yearmonth yr "
+    "yearweek "
     "data datum fecha jour mois année zeit tag monat jahr dia día mes mês ano año periodo "
     "woche semana semaine"
 )
+_TIME_PHRASES = (["week", "ending"], ["year", "week"], ["year", "month"])
 _TOTAL = re.compile(
     r"\W*((grand|sub)\W?)?(totals?|totale|sum|summe|gesamt|average|mean|合計|合计)\b", re.IGNORECASE
 )
@@ -44,7 +46,7 @@ def names_time(name: object) -> bool:
     """Whether a column's name says that it holds time, as `Month` and `order_date` do."""
     words = re.findall(r"[^\W_]+", re.sub(r"\(.*\)", "", str(name)).lower())
     if len(words) > 1:
-        return words[-1] in ("date", "timestamp") or words[:2] == ["week", "ending"]
+        return words[-1] in ("date", "timestamp") or words[:2] in _TIME_PHRASES
     return "".join(words) in _TIME_WORDS.split()
 
 
@@ -81,7 +83,7 @@ def _column_names(header: Sequence[Any]) -> list[str]:
 def _upright(rows: Rows) -> Rows:
     def periods(row: list[Any]) -> list[int]:
         years = [c for c, cell in enumerate(row) if re.fullmatch(r"(19|20)\d\d", str(cell))]
-        if years and years[0] > 0 and set(np.diff([int(row[c]) for c in years])) == {1}:
+        if years and years[0] > 0 and set(np.diff([int(row[c]) for c in years])) in ({1}, {-1}):
             return years
         return [column for column, cell in enumerate(row) if is_date(cell)]
 
