@@ -586,8 +586,6 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                    'autohybts/benchmarks/config.py'),
                                              'autohybts.benchmarks.config._problem': ( '39_benchmarks/ablation_config.html#_problem',
                                                                                        'autohybts/benchmarks/config.py'),
-                                             'autohybts.benchmarks.config._without_repeats': ( '39_benchmarks/ablation_config.html#_without_repeats',
-                                                                                               'autohybts/benchmarks/config.py'),
                                              'autohybts.benchmarks.config.load_config': ( '39_benchmarks/ablation_config.html#load_config',
                                                                                           'autohybts/benchmarks/config.py'),
                                              'autohybts.benchmarks.config.parse_config': ( '39_benchmarks/ablation_config.html#parse_config',

@@ -35,20 +35,20 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return members
 
 
-def _read_bytes(path: Path) -> bytearray:
+def _read_bytes(path: Path, most_bytes: int) -> bytearray:
     raw, size = bytearray(), path.stat().st_size
     with path.open("rb") as file:  # in pieces, as a pipe does not tell its size
-        while max(size, len(raw)) <= MAX_FILE_BYTES:
+        while max(size, len(raw)) <= most_bytes:
             if not (piece := file.read(2**22)):
                 return raw
             raw += piece
-    raise ValueError(f"larger than the limit of {MAX_FILE_BYTES / 2**30:g} GiB")
+    raise ValueError(f"larger than the limit of {most_bytes:,} bytes")
 
 
-def read_json(path: Path) -> JsonFile:
+def read_json(path: Path, most_bytes: int = MAX_FILE_BYTES) -> JsonFile:
     """The file's content, or an `InputError` that names the file and the cause."""
     try:
-        raw = _read_bytes(path)
+        raw = _read_bytes(path, most_bytes)
         content = json.loads(raw, object_pairs_hook=_without_repeats)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None

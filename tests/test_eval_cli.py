@@ -177,7 +177,7 @@ def test_a_file_past_the_limit_is_refused(run):
     assert run("validate search --inputs huge.json") == (
         1,
         "",
-        "INVALID: huge.json: larger than the limit of 4 GiB\n",
+        "INVALID: huge.json: larger than the limit of 4,294,967,296 bytes\n",
     )
 
 

@@ -62,6 +62,7 @@ def test_result_columns():
     [
         (lambda h: 1 / 0, "ZeroDivisionError"),
         (lambda h: [np.nan] * h, "not finite"),
+        (lambda h: [Y.mean()] * (h - 1) + [np.nan], "not finite"),
         (lambda h: [1e9] * h, "absurd"),
     ],
 )

@@ -105,8 +105,10 @@ class InputError(ValueError):
 
 
 def _explain(error: ErrorDetails, model: type[BaseModel]) -> str:
-    # Names in angle brackets tag the branches of a union, and are no part of the user's file.
-    steps = [s for s in error["loc"] if not (str(s).startswith("<") and s != error["loc"][0])]
+    # These name the branches of a union, and are no part of the user's file.
+    steps = [
+        s for s in error["loc"] if s == error["loc"][0] or not str(s).startswith(("<", "list["))
+    ]
     path = "".join(
         f"[{s}]" if isinstance(s, int) else f".{repr(s[:60])[1:-1]}" for s in steps
     ).lstrip(".")

@@ -6,6 +6,7 @@
 __all__ = ['Labels', 'Probabilities']
 
 # %% ../../nbs/42_tasks/03_label_fields.ipynb #deefece8
+import unicodedata
 from typing import Annotated, Any
 
 import numpy as np
@@ -37,7 +38,10 @@ _Label = Annotated[
 
 def _to_labels(labels: list[int | str]) -> NDArray[Any]:
     fits = set(map(type, labels)) == {int} and max(map(abs, labels)) < 2**63  # type: ignore[arg-type]
-    return np.array(labels, dtype=np.int64 if fits else object)
+    if fits:
+        return np.array(labels, dtype=np.int64)
+    composed = [unicodedata.normalize("NFC", x) if isinstance(x, str) else x for x in labels]
+    return np.array(composed, dtype=object)
 
 
 Labels = Annotated[NDArray[Any], as_array(list_of(_Label), _to_labels)]

@@ -6,9 +6,7 @@
 __all__ = ['PRESETS', 'DATASETS', 'AblationConfig', 'parse_config', 'load_config']
 
 # %% ../../nbs/39_benchmarks/08_ablation_config.ipynb #7249cec9
-import json
 import warnings
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -24,6 +22,8 @@ from pydantic import (
     model_validator,
 )
 
+from airas_eval.json_files import read_json
+from airas_eval.tasks.fields import InputError
 from autohybts.benchmarks.cases import Cases, benchmark_cases, synthetic_cases
 from autohybts.datasets.providers import PROVIDERS
 from autohybts.errors import ConfigurationError, require_choice
@@ -130,28 +130,18 @@ def parse_config(design: Mapping[str, Any]) -> AblationConfig:
         raise ConfigurationError(" ".join(map(_problem, error.errors()))) from None
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    for key, count in Counter(key for key, _ in pairs).items():
-        if count > 1:
-            raise ConfigurationError(f"The key {key!r} is given twice.")
-    return dict(pairs)
-
-
 _MOST_BYTES = 20_000_000  # all 100,000 of M4's ids take 2 MB
 
 
 def load_config(path: StrPath) -> AblationConfig:
     """The configuration in a JSON file."""
-    with Path(path).open("rb") as file:
-        content = file.read(_MOST_BYTES + 1)
     try:
-        if len(content) > _MOST_BYTES:
-            raise ConfigurationError(f"A configuration has at most {_MOST_BYTES:,} bytes.")
-        design = json.loads(content, object_pairs_hook=_without_repeats)
+        design = read_json(Path(path), _MOST_BYTES).content
+    except InputError as error:
+        raise ConfigurationError(str(error)) from None
+    try:
         if not isinstance(design, dict):
             raise ConfigurationError("A configuration is one JSON object, in braces.")
         return parse_config(design)
     except ConfigurationError as error:
         raise ConfigurationError(f"{path}: {error}") from None
-    except (ValueError, RecursionError) as error:
-        raise ConfigurationError(f"{path} is not valid JSON: {error}.") from None
