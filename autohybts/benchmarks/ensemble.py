@@ -11,12 +11,14 @@ import time
 import warnings
 from importlib.metadata import version
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from pydantic import BaseModel
 
 from autohybts.arrays import FloatArray, fingerprint
 from autohybts.errors import ModelError
+from autohybts.files import write_text
 
 # %% ../../nbs/39_benchmarks/20_reference_ensemble.ipynb #39c08b61
 MEMBERS = ("AutoETS", "AutoARIMA", "DynamicOptimizedTheta", "AutoCES")
@@ -26,7 +28,7 @@ LEVELS = (80, 95)
 class EnsembleForecast(BaseModel):
     """The ensemble's forecast of one series, as it is stored."""
 
-    format: str = "autohybts-ensemble/1"
+    format: Literal["autohybts-ensemble/1"] = "autohybts-ensemble/1"
     columns: dict[str, list[float]]  # "mean", "lo-80", "hi-80", "lo-95", "hi-95"
     members: list[str]  # those that could be fitted
     cpu_seconds: float
@@ -72,7 +74,5 @@ def ensemble_forecast(
     path = cache / f"{hashlib.sha256(fingerprint(history) + settings).hexdigest()}.json"
     if not path.exists():
         cache.mkdir(parents=True, exist_ok=True)
-        partial = path.with_suffix(".partial")
-        partial.write_text(_fit_ensemble(history, horizon, season).model_dump_json(), "utf-8")
-        partial.replace(path)
+        write_text(path, _fit_ensemble(history, horizon, season).model_dump_json())
     return EnsembleForecast.model_validate_json(path.read_bytes())

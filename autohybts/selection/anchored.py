@@ -15,7 +15,7 @@ from itertools import count, groupby
 
 import numpy as np
 
-from autohybts.arrays import FloatArray
+from autohybts.arrays import FloatArray, Origins
 from autohybts.data.calendar import DAY, WEEK, Calendar
 from autohybts.data.series import RegularSeries
 from autohybts.errors import ConfigurationError, DataValidationError
@@ -187,12 +187,37 @@ def _decide(group: Sequence[_Case]) -> Iterator[_Decision]:
         yield _Decision(weights, np.tensordot(weights, stacked(case), 1), own.independent, others)
 
 # %% ../../nbs/34_selection/27_anchored.ipynb #5d126a2a
-def _widths(case: _Case, blend: FloatArray, levels: Sequence[float]) -> Widths | None:
-    # Errors of long ago are partly restated for how much the series moves now.
-    errors = (case.tested.actual - blend) * np.clip(case.scale[-1] / case.scale, 0.5, 3) ** 0.5
-    return checked_widths(errors, case.tested.ages, case.span, levels)
+_BATCH = 50  # series to a task, since one series' widths take less time than sending them
 
 
+def _restated_errors(case: _Case, blend: FloatArray) -> FloatArray:
+    """The blend's errors, partly restated for how much the series moves now."""
+    return (case.tested.actual - blend) * np.clip(case.scale[-1] / case.scale, 0.5, 3) ** 0.5
+
+
+def _batch_widths(
+    levels: Sequence[float], batch: list[tuple[FloatArray, Origins, int]]
+) -> list[Widths | None]:
+    return [checked_widths(*record, levels) for record in batch]
+
+
+def _widths(
+    group: Sequence[_Case],
+    decisions: Sequence[_Decision],
+    levels: Sequence[float],
+    workers: Workers,
+) -> list[Widths | None]:
+    records = [
+        (_restated_errors(case, decision.blend), case.tested.ages, case.span)
+        for case, decision in zip(group, decisions, strict=True)
+    ]
+    batches = (records[start : start + _BATCH] for start in range(0, len(records), _BATCH))
+    outcomes = sorted(
+        workers.map(partial(_batch_widths, levels), batches), key=lambda one: one.index
+    )
+    return [widths for outcome in outcomes for widths in outcome.result()]
+
+# %% ../../nbs/34_selection/27_anchored.ipynb #db895c9c
 def _intervals(
     tested: Backtest,
     forecast: FloatArray,
@@ -238,10 +263,12 @@ def _answer(
         error(tested.forecasts[SEASONAL_NAIVE]),
     )
 
-# %% ../../nbs/34_selection/27_anchored.ipynb #db895c9c
-def _conclude(group: Sequence[_Case], levels: Sequence[float]) -> Iterator[AnchoredForecast]:
+# %% ../../nbs/34_selection/27_anchored.ipynb #9378bf0a
+def _conclude(
+    group: Sequence[_Case], levels: Sequence[float], workers: Workers
+) -> Iterator[AnchoredForecast]:
     decisions = list(_decide(group))
-    widths = [_widths(case, one.blend, levels) for case, one in zip(group, decisions, strict=True)]
+    widths = _widths(group, decisions, levels, workers)
     empty = next((0 * one.misses for one in widths if one), np.zeros(()))
     misses = _pooled(group, [one.misses if one else empty for one in widths])
     for case, decision, own, pooled in zip(group, decisions, widths, misses, strict=True):
@@ -249,11 +276,11 @@ def _conclude(group: Sequence[_Case], levels: Sequence[float]) -> Iterator[Ancho
         yield _answer(case, decision, _intervals(case.tested, forecast, own, pooled, levels))
 
 
-def _require_count(name: str, value: int) -> None:
-    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < 1:
-        raise ConfigurationError(f"The {name} must be a whole number, at least 1: {value!r}.")
+def _require_count(name: str, value: int, least: int = 1) -> None:
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
+        raise ConfigurationError(f"The {name} must be a whole number, at least {least}: {value!r}.")
 
-# %% ../../nbs/34_selection/27_anchored.ipynb #9378bf0a
+# %% ../../nbs/34_selection/27_anchored.ipynb #c8e031d0
 def forecast_anchored(
     panel: Sequence[RegularSeries],
     horizon: int,
@@ -269,6 +296,7 @@ def forecast_anchored(
     """A forecast or a refusal for each series, in the panel's order."""
     check_levels(levels)
     _require_count("horizon", horizon)
+    _require_count("seed", seed, least=0)
     _require_count("season", 1 if season is None else season)
     prepare = partial(
         _prepare, horizon=horizon, season=season, non_negative=non_negative, shared=shared_calendar
@@ -282,9 +310,11 @@ def forecast_anchored(
         ordered = [outcomes[index] for index in range(len(panel))]
         cases = [outcome.value for outcome in ordered if outcome.value]
         _add_hybrids(cases, seed, pool)
-        answers = {}
+        answers: dict[int, AnchoredForecast] = {}
         for group in _alike(cases, also=lambda case: tuple(case.tested.forecasts)):
-            answers |= dict(zip(map(id, group), _conclude(group, sorted(set(levels))), strict=True))
+            answers |= dict(
+                zip(map(id, group), _conclude(group, sorted(set(levels)), pool), strict=True)
+            )
     report(next(steps), len(panel) + 1)
     return [
         answers[id(outcome.value)]

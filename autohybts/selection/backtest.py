@@ -90,9 +90,8 @@ def without_spikes(y: FloatArray, seasons: tuple[float, ...]) -> FloatArray:
     usual = np.hstack([recent, witnesses])
     low, high, values = usual.min(axis=1), usual.max(axis=1), y[times]
     edge = np.clip(values, low, high)
-    return np.r_[
-        y[: times[0]], np.where(np.abs(values - edge) > _SPIKE_RANGES * (high - low), edge, values)
-    ]
+    lone = np.abs(values - edge) > _SPIKE_RANGES * (high - low)
+    return np.concatenate([y[: times[0]], np.where(lone, edge, values)])
 
 # %% ../../nbs/34_selection/22_backtests.ipynb #3a097f21
 def within_reason(

@@ -16,7 +16,7 @@ from autohybts.selection.intervals import error_spread, spread_multiple
 
 # %% ../../nbs/34_selection/25_panel_intervals.ipynb #92a6fb56
 _RATIOS = np.geomspace(1 / 8, 8, 161)
-_MEMORY = 3.0
+_MEMORY = 3.0  # horizons until an error counts half
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,7 @@ def label(tested: Backtest, contenders: Sequence[Contender]) -> str:
     if leaders and leaders[0].weight >= 0.1:
         anchor += f" with {leaders[0].name.removeprefix('anchor + ')}"
     short = len(tested.y) < 3 * tested.actual.shape[1]  # no room for two separate origins
-    return anchor + " (short series: overlapping origins)" * short
+    return f"{anchor} (short series: overlapping origins)" if short else anchor
 
 # %% ../../nbs/34_selection/26_explanations.ipynb #7bab62ac
 def _listed(items: Sequence[str]) -> str:
@@ -43,13 +43,9 @@ def _listed(items: Sequence[str]) -> str:
 
 def _opening(tested: Backtest, length: int) -> str:
     seasons = _listed([f"{season:.0f}" for season in tested.seasons] or [""])
-    suited = (
-        "sparse demand"
-        if tested.kind == "intermittent"
-        else f"a cycle of {seasons} steps"
-        if seasons
-        else "a series with no full season to learn from"
-    )
+    suited = f"a cycle of {seasons} steps" if seasons else "a series with no season to learn"
+    if tested.kind == "intermittent":
+        suited = "sparse demand"
     used = f" It uses the last {len(tested.y):,} of {length:,} values." * (len(tested.y) < length)
     return f"The anchor is the average of methods that suit {suited}: {', '.join(tested.members)}.{used}"
 
@@ -66,7 +62,7 @@ def explain(
     if tested.kind == "constant":
         return f"The last {len(tested.y):,} values are all the same, so the forecast repeats them."
     if tested.kind == "short":
-        return f"No method can be tested on {len(tested.y)} value(s), so the forecast repeats the last."
+        return "There are too few values to test any method on, so the forecast repeats the last."
     opening = _opening(tested, length)
     if not origins:
         return f"{opening} No recent value was observed to test challengers on, so it stands."
@@ -78,4 +74,9 @@ def explain(
     earned = [f"{one.weight:.0%} to {one.name}" for one in _leaders(contenders)]
     if not earned:
         return f"{opening} {trial} None did well enough to move the forecast."
-    return f"{opening} {trial} The evidence gave {_listed(earned)}; the anchor keeps {contenders[0].weight:.0%}."
+    if others:
+        trial += (
+            " Hybrids trained on the whole panel began with a share, which these tests adjusted."
+        )
+    kept = contenders[0].weight
+    return f"{opening} {trial} The forecast gives {_listed(earned)}; the anchor keeps {kept:.0%}."

@@ -15,7 +15,7 @@ from autohybts.errors import ConfigurationError
 
 # %% ../../nbs/34_selection/20_intervals.ipynb #4ca7ed87
 _USUAL_GROWTH = 0.5  # a random walk's errors grow with the root of the step
-_GROWTH_DOUBT = 1.5
+_GROWTH_DOUBT = 1.5  # how much evidence it takes to believe otherwise
 
 
 def error_spread(
@@ -42,6 +42,10 @@ def error_spread(
     return np.asarray(first * np.arange(1, horizon + 1) ** growth)
 
 # %% ../../nbs/34_selection/20_intervals.ipynb #5eee3431
+_SCALE_PER_ERROR = 1.2  # a normal law has 1.25 standard deviations per mean absolute error
+_MOST_FREEDOM = 6  # however many errors there are, real ones have heavy tails
+
+
 def check_levels(levels: Sequence[float]) -> None:
     """Raise `ConfigurationError` unless every level is a percentage."""
     for level in levels:
@@ -49,13 +53,17 @@ def check_levels(levels: Sequence[float]) -> None:
             raise ConfigurationError(f"An interval's level must be between 0 and 100: {level!r}.")
 
 
-def spread_multiple(level: float, errors: FloatArray, overlapping: bool = False) -> float:
+def spread_multiple(
+    level: float,
+    errors: FloatArray,
+    overlapping: bool = False,  # the origins are a step apart, not a horizon
+) -> float:
     """How many mean absolute errors hold `level` percent of outcomes, given so many `errors`."""
     from scipy.special import stdtrit
 
     independent = np.isfinite(errors).sum() / errors.shape[1] ** (1.5 if overlapping else 0.5)
-    freedom = 1 + 1 / (1 / max(independent, 1) + 1 / 6)
-    return float(1.2 * stdtrit(freedom, 0.5 + level / 200))
+    freedom = 1 + 1 / (1 / max(independent, 1) + 1 / _MOST_FREEDOM)
+    return float(_SCALE_PER_ERROR * stdtrit(freedom, 0.5 + level / 200))
 
 
 def bounds(
