@@ -236,5 +236,6 @@ def _refuse_unread_dates(frame: pd.DataFrame, text: list[str]) -> None:
         if frame[name].is_unique and re.search(r"\d", example := str(frame[name].iloc[0])):
             raise DataValidationError(
                 f"No column holds dates that can be read; {name!r} starts with {example!r}. Write "
-                "dates like 2024-01-31, or remove the column to forecast the rows in order."
+                "dates like 2024-01-31 (in the header, if each row is a series), or remove the "
+                "column to forecast the rows in order."
             )

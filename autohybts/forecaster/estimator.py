@@ -72,10 +72,8 @@ class AutoHybridForecaster(BaseEstimator):  # type: ignore[misc]
         level: float | Sequence[float] | None = (80, 95),  # of the intervals, in percent
         procedure: str | None = None,  # "anchored", or "guarded", which its options also imply
         allow_negative: bool = False,  # let a series that was never negative go below zero
-        seasonal_period: int
-        | str
-        | None = None,  # 1 for none; None: the calendar's; "auto": tested
-        time_col: Names = None,  # this and the next nine are explained at `ReadOptions`
+        seasonal_period: int | str | None = None,  # None: the calendar's; "auto": tested
+        time_col: Names = None,  # this and the next ten are explained at `ReadOptions`
         target: Names = None,
         id_col: Names = None,
         sheet: str | None = None,
