@@ -63,6 +63,12 @@ studies: $(READY)
 	done
 	$(BIN)/nbdev-clean
 
+.PHONY: accuracy
+
+accuracy: $(READY)
+	$(BIN)/python -m autohybts.benchmarks.accuracy --ensemble-cache output/ensemble \
+		--checkpoint output/accuracy.sqlite --out output/accuracy.csv --summary results/accuracy.json
+
 .PHONY: release
 
 # Builds dist/ from a clean checkout of the tag that names the version in pyproject.toml.

@@ -160,7 +160,9 @@ def test_one_bad_series_is_named_and_the_rest_go_on():
     assert calls == [(1, 3), (2, 3), (3, 3)]
 
 
-@pytest.mark.parametrize("options", [{"horizon": 0}, {"season": 0}, {"levels": [0.0]}, {"seed": -1}])
+@pytest.mark.parametrize(
+    "options", [{"horizon": 0}, {"season": 0}, {"levels": [0.0]}, {"seed": -1}]
+)
 def test_bad_options_are_refused_before_any_work(options):
     with pytest.raises(ConfigurationError):
         forecast_anchored([], **{"horizon": 1} | options)

@@ -192,7 +192,8 @@ _BATCH = 50  # series to a task, since one series' widths take less time than se
 
 def _restated_errors(case: _Case, blend: FloatArray) -> FloatArray:
     """The blend's errors, partly restated for how much the series moves now."""
-    return (case.tested.actual - blend) * np.clip(case.scale[-1] / case.scale, 0.5, 3) ** 0.5
+    growth = np.clip(case.scale[-1] / case.scale, 0.5, 3)
+    return np.asarray((case.tested.actual - blend) * growth**0.5)
 
 
 def _batch_widths(
