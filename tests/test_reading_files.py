@@ -75,6 +75,7 @@ SAME_AS_CLEAN = {
     "months still to come": table() + "2023-05-01,\n2023-06-01,\n",
     "sideways": FRAME.astype(str).T.to_csv(header=False),
     "years by months": GRID.assign(Total=GRID.sum(axis=1)).to_csv(),
+    "years by months in alphabetical order": GRID.sort_index(axis=1).to_csv(),
     "years by months, as R prints them": GRID.rename_axis(None).to_csv(),
 }
 

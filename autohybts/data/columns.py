@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from autohybts.data.dates import is_date, is_time_of_day, parts_of_year
+from autohybts.data.dates import is_date, is_time_of_day, part_of_year
 from autohybts.data.numbers import is_blank, is_number
 from autohybts.data.tables import mostly, names_time
 from autohybts.errors import DataValidationError
@@ -134,11 +134,16 @@ def fold_year_grid(frame: pd.DataFrame) -> pd.DataFrame:
     names = list(frame.columns)
     for start, (part, count) in product(range(1, 6), [("month", 12), ("quarter", 4)]):
         labels, periods = names[:start], names[start : start + count]
-        if len(periods) < count or not parts_of_year(periods):
+        numbers = {name: part_of_year(name, count) for name in periods}
+        if sorted(numbers.values()) != list(range(1, count + 1)):
             continue
         for year in labels:
             if frame[year].astype(str).str.fullmatch(r"(1[7-9]|20)\d\d").all():
-                numbers = {name: number for number, name in enumerate(periods, 1)}
+                if numbers[periods[0]] == numbers[periods[-1]] + 1:
+                    raise DataValidationError(
+                        f"Each year starts with {periods[0]!r}, so its {part}s lie in two calendar "
+                        "years. Write a row per date, or name columns to forecast with --target."
+                    )
                 grid = frame[labels + periods].rename(columns={year: "year", **numbers})
                 kept = list(grid.columns[:start])
                 return grid.melt(kept, var_name=part, value_name="y", ignore_index=False)

@@ -109,7 +109,7 @@ def _table_members(table: Table, options: ReadOptions, notes: list[str]) -> _Mem
     if options.time_col is None and options.target is None:
         frame = fold_year_grid(frame)
         if frame is not table.frame:
-            notes.append("The columns for the parts of the year were read as one series, 'y'.")
+            notes.append("The grid of years by months or quarters was read as one series, 'y'.")
     roles = assign_roles(frame, options.time_col, options.target, options.id_col)
     groups: dict[Any, Any] = {"": np.arange(len(frame))}
     if roles.ids:

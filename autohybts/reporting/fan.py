@@ -53,26 +53,23 @@ def fans(panel: Panel, forecast: pd.DataFrame) -> Iterator[Fan]:
 # %% ../../nbs/37_reporting/20_fan_chart.ipynb #66813e74
 def plot_fan(fan: Fan, ax: "Axes | None" = None) -> "Axes":
     """Draw a chart with matplotlib."""
-    if ax is None:
-        import matplotlib.pyplot as plt
+    from autohybts.reporting.figures import BLUE, INK, ORANGE, plain_subplots
 
-        _, ax = plt.subplots(figsize=(8, 3.2), layout="constrained")
-    series, blue = fan.series, "#1f63b5"
+    series, ax = fan.series, ax or plain_subplots((8, 3.2))[1][0]
     past, values = series.index[fan.recent], series.values[fan.recent]
     future = past[-1:].append(series.future(len(fan.rows)))
-    ax.plot(past, values, color="0.2", linewidth=1.2, label="history")
+    ax.plot(past, values, color=INK, linewidth=1.2, label="history")
     if (filled := ~series.observed[fan.recent]).any():
-        ax.plot(past[filled], values[filled], "o", color="#c2410c", markersize=2.5, label="filled")
-    ax.plot(future, fan.ahead("y_pred"), color=blue, linewidth=1.8, label="forecast")
+        ax.plot(past[filled], values[filled], "o", color=ORANGE, markersize=2.5, label="filled")
+    ax.plot(future, fan.ahead("y_pred"), color=BLUE, linewidth=1.8, label="forecast")
     for rank, level in enumerate(fan.levels):
         low, high = fan.ahead(f"lo_{level}"), fan.ahead(f"hi_{level}")
         shade = min(0.14 + 0.08 * rank, 0.4)
         ax.fill_between(
-            future, low, high, color=blue, alpha=shade, lw=0, label=f"{level}% interval"
+            future, low, high, color=BLUE, alpha=shade, lw=0, label=f"{level}% interval"
         )
     ax.set_title(series.series_id, loc="left", parse_math=False)
     ax.legend(frameon=False, ncols=5, fontsize="small", loc="lower right", bbox_to_anchor=(1, 1))
-    ax.spines[["top", "right"]].set_visible(False)
     ax.grid(axis="y", color="0.92")
     ax.set_axisbelow(True)
     return ax
