@@ -125,12 +125,11 @@ _MOST_PLOTTED = 12
 
 def plot_audit(cases: Sequence[AblationCase]) -> "Figure":
     """The first twelve audited series, each with the stretches of its main time plan."""
-    import matplotlib.pyplot as plt
+    from autohybts.reporting.figures import plain_subplots
 
     shown = cases[:_MOST_PLOTTED]
-    size = (9, 0.6 + 1.7 * len(shown))
-    figure, axes = plt.subplots(len(shown), figsize=size, layout="constrained", squeeze=False)
-    for ax, case in zip(axes.flat, shown, strict=True):
+    figure, axes = plain_subplots((9, 0.6 + 1.7 * len(shown)), n_rows=len(shown))
+    for ax, case in zip(axes, shown, strict=True):
         audit = case.source["audit"]
         ax.plot(case.values.to_numpy(), color="0.2", linewidth=0.8)
         edges = [audit[f"main_{key}"] for key in ("search_from", "select_from", "end")]
@@ -140,9 +139,8 @@ def plot_audit(cases: Sequence[AblationCase]) -> "Figure":
                 ax.axvspan(edges[i], edges[i + 1], color=f"C{i}", alpha=0.2, lw=0, label=label)
         title = f"{case.series_id}: {audit['main_origins'] or 'no'} origins per layer"
         ax.set_title(title, loc="left", fontsize="medium", parse_math=False)
-        ax.spines[["top", "right"]].set_visible(False)
-    axes[-1, 0].set_xlabel("Retained points")
-    keys = {patch.get_label(): patch for ax in axes.flat for patch in ax.patches}
+    axes[-1].set_xlabel("Retained points")
+    keys = {patch.get_label(): patch for ax in axes for patch in ax.patches}
     figure.legend(keys.values(), keys, loc="outside upper right", ncols=3, frameon=False)
     return figure
 

@@ -71,9 +71,8 @@ def control_cases(n_series: int, split: str = "calibration", n: int = 300) -> li
     return cases
 
 # %% ../../nbs/11_calibration.ipynb #76f47ad4
-Policies = Mapping[
-    str, Policy | Mapping[str, Any]
-]  # by name; a mapping overrides the rule's fields
+# By name; a mapping overrides the rule's fields.
+Policies = Mapping[str, Policy | Mapping[str, Any]]
 DEFAULT_POLICIES: Policies = {"rule": {}, "rule+wilcoxon_0.05": {"significance_alpha": 0.05}}
 _FAMILIES = ("standalone", "residual")
 _all_ = ["calibration_markdown", "calibration_report", "plot_calibration"]

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from airas_eval.tasks.listing import markdown_table
 from autohybts.arrays import FloatArray
 from autohybts.errors import DataValidationError
 from autohybts.experiment.options import require_count
@@ -87,11 +88,11 @@ _MEANING = {"negative": "False accepts", "positive": "Real gains accepted"}
 
 def plot_calibration(table: pd.DataFrame) -> "Figure":
     """Each policy's rates and their 95% intervals by number of origins, on both controls."""
-    import matplotlib.pyplot as plt
+    from autohybts.reporting.figures import plain_subplots
 
     report = calibration_report(table).reset_index()
     folds, policies = sorted(set(report["fold"])), sorted(set(report["policy"]))
-    figure, axes = plt.subplots(1, 2, figsize=(9, 3.4), layout="constrained")
+    figure, axes = plain_subplots((9, 3.4), n_columns=2)
     for ax, (kind, meaning) in zip(axes, _MEANING.items(), strict=True):
         for number, policy in enumerate(policies):
             rows = report[report["kind"].eq(kind) & report["policy"].eq(policy)]
@@ -101,7 +102,6 @@ def plot_calibration(table: pd.DataFrame) -> "Figure":
             ax.errorbar(places, rate, [rate - low, high - rate], fmt="o-", ms=4, label=policy)
         ax.set_xticks(range(len(folds)), folds)
         ax.set(title=meaning, xlabel="Selection origins", ylabel="% of series")
-        ax.spines[["top", "right"]].set_visible(False)
     if policies:
         axes[0].legend(frameon=False, fontsize="small")
     return figure
@@ -114,12 +114,10 @@ def calibration_markdown(path: StrPath) -> str:
         low, high = rate_interval(hits, n_series)
         return f"{hits / n_series:.1%} ({hits} of {n_series}; {low:.1%} to {high:.1%})"
 
-    lines = [
-        "| Policy and setting | False accepts on white noise (95% interval) "
-        "| Real gains accepted (95% interval) |",
-        "|---|---|---|",
+    counts = {"false_accepts": "False accepts on white noise", "real_gains": "Real gains accepted"}
+    rows = [
+        [row["label"], *(cell(row[count], row["n_series"]) for count in counts)]
+        for row in json.loads(Path(path).read_bytes())["confirmation"]
     ]
-    for row in json.loads(Path(path).read_bytes())["confirmation"]:
-        cells = (cell(row[count], row["n_series"]) for count in ("false_accepts", "real_gains"))
-        lines.append(f"| {' | '.join([row['label'], *cells])} |")
-    return "\n".join(lines)
+    header = ["Policy and setting", *(f"{title} (95% interval)" for title in counts.values())]
+    return markdown_table(header, rows)
