@@ -26,7 +26,7 @@ from autohybts.experiment.archive import (
     write_archive,
 )
 from autohybts.experiment.finalized import FinalizedForecaster, Member
-from autohybts.experiment.state import SeriesState
+from autohybts.experiment.state import ColumnNames, SeriesState
 from autohybts.files import StrPath
 from autohybts.installation import library_versions
 from autohybts.models.assembly import Conditions
@@ -64,11 +64,11 @@ def _save_finalized(model: FinalizedForecaster, path: StrPath) -> None:
     write_archive(
         path,
         "finalized",
-        stored | {"series_col": model.series_col, "date_col": model.date_col},
+        stored | model.columns._asdict(),
         own,
     )
 
-
+# %% ../nbs/35_experiment/13_save_and_load.ipynb #6b827204
 def _member(stored: dict[str, Any]) -> Member:
     rule: CovariateRule | None = None
     covariates: FloatArray | None = None
@@ -100,8 +100,9 @@ def _load_finalized(archive: Archive, catalogue: Catalogue) -> FinalizedForecast
                 )
                 warnings.warn(message, stacklevel=3)
                 break
-    rest = (stored["fallbacks"], stored["series_col"], stored["date_col"])
-    return FinalizedForecaster(spec_from_dict(stored["candidate"]), members, catalogue, *rest)
+    columns = ColumnNames(stored["series_col"], stored["date_col"], stored.get("target"))
+    candidate = spec_from_dict(stored["candidate"])
+    return FinalizedForecaster(candidate, members, catalogue, stored["fallbacks"], columns)
 
 # %% ../nbs/35_experiment/13_save_and_load.ipynb #b000fc4c
 _TABLES = ("forecast_", "summary_", "leaderboard_")

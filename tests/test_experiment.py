@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.linear_model import Ridge
 
 from autohybts import (
     AutoHybridExperiment,
@@ -13,6 +14,8 @@ from autohybts import (
     InsufficientHistoryError,
     Policy,
     TemporalLeakageError,
+    load_model,
+    save_model,
 )
 from autohybts.datasets import get_data
 
@@ -140,6 +143,96 @@ def test_a_long_frame_equals_a_dict():
     assert_allclose(first, second)
 
 
+SHOPS = {"1/a": Y + 3 * X.price, "1/b": 2 * Y}
+LONG = pd.concat(
+    X.assign(town=1, shop=name[-1], sales=y, note="text") for name, y in SHOPS.items()
+).reset_index(names="day")
+COLUMNS = {"series_col": ["town", "shop"], "date_col": "day", "target": "sales"}
+BOTH = {"exog_future": ["price"], "exog_lags": {"heat": 7}}
+
+
+@pytest.mark.parametrize(
+    ("frame", "columns"),
+    [
+        (LONG, COLUMNS),
+        (LONG, COLUMNS | {"date_col": None}),
+        (LONG.assign(day=LONG.day.dt.strftime("%d/%m/%Y")), COLUMNS),
+        (LONG.set_index(["town", "shop", "day"]), COLUMNS),
+    ],
+    ids=["named", "date inferred", "day first", "in the index"],
+)
+def test_a_long_frame_serves_for_fitting_testing_and_updating(frame, columns, tmp_path):
+    e, plain = (
+        AutoHybridExperiment(**QUICK | BOTH).fit(frame, **columns),
+        experiment(SHOPS, X, **BOTH),
+    )
+    model, twin = (one.finalize_model(one.create_model("linear", exog=True)) for one in (e, plain))
+    later = frame[(LONG.day >= Y.index[-7]).to_numpy()]
+    assert_allclose(
+        e.evaluate_external(model, later).metrics, plain.evaluate_external(twin).metrics
+    )
+
+    model = load_model(save_model(model, tmp_path / "model.zip")).update_state(later)
+    twin.update_state({name: y[-7:] for name, y in SHOPS.items()}, X=X)
+    ahead = pd.DataFrame({"price": 1.0}, pd.date_range("2024-07-19", periods=7))
+    assert_allclose(model.predict(X_future=ahead).y_pred, twin.predict(X_future=ahead).y_pred)
+
+
+def test_covariate_columns_are_neither_series_nor_the_target():
+    assert list(experiment(X.assign(sales=Y), **BOTH).data.whole) == ["sales"]
+    for known, error, message in [
+        ("sales", TemporalLeakageError, "'sales' is the target"),
+        ("note", DataValidationError, "'note' holds 'text', which is not a number"),
+        ("prize", ConfigurationError, "Unknown covariate 'prize'"),
+    ]:
+        with pytest.raises(error, match=message):
+            AutoHybridExperiment(**QUICK, exog_future=[known]).fit(LONG, **COLUMNS)
+
+
+def test_only_a_refit_revises_the_training_covariates():
+    e = experiment(Y + 3 * X.price, X, exog_future=["price"])
+    model = e.finalize_model(e.create_model("linear", exog=True))
+    assert model.predict(X_future=X).equals(model.predict())
+    with pytest.raises(DataValidationError, match="another value of 'price' for 2024-01-01"):
+        model.predict(X_future=-X)
+    before = model.update_state([50.0], refit=True, X=X).predict(1).y_pred
+    revised = e.finalize_model(model).update_state([50.0], refit=True, X=-X)
+    assert_allclose(revised.predict(1).y_pred, before)  # a regression does not mind the sign
+
+
+def test_a_member_that_cannot_be_transformed_or_rolled_does_not_sink_a_panel():
+    with pytest.warns(UserWarning, match="1 series set aside"):
+        e = experiment({"a": Y, "refunds": Y - 50, "young": Y[:50]}, transform="log")
+    assert "needs positive values" in e.excluded_["refunds"]
+    assert list(e.finalize_model(e.compare_models(["standalone"])).fallbacks) == ["refunds"]
+    rolled = e.cross_validate("naive")
+    assert (set(rolled.excluded), len(rolled.units)) == ({"refunds", "young"}, 5)
+    assert not experiment(
+        Y.mask(Y.index == Y.index[99], 0), transform="log", outliers="interpolate"
+    ).excluded_
+
+
+def test_comparisons_score_the_models_that_were_named():
+    e = experiment().register_model("mine", Ridge(1e5))
+    stiff = e.compare_external("mine").table.MAE.item()
+    e.register_model("mine", Ridge(1), replace=True)
+    assert e.compare_external("mine").table.MAE.item() < stiff
+
+    assert (
+        e.cross_validate(["naive", "naive", "linear"], reference=1).tests.reference.item()
+        == "naive"
+    )
+    e.get_metrics("knn")  # looking at a model does not enter it
+    assert list(e.cross_validate().units) == ["naive", "seasonal_naive"]
+    twins = [e.create_model("linear", lags=lags) for lags in (2, 9)]
+    assert e.nested_cross_validate(1, twins).summary["mean"].iloc[2:].nunique() == 2
+
+
+def tuned_hybrid(grid):
+    e = experiment()
+    return e.tune_model(e.create_hybrid("naive", "linear"), search_space=grid)
+
+
 def test_future_covariates():
     e = experiment(Y + 5 * X.price, X, exog_future=["price"], test_size=0)
     model = e.finalize_model(e.compare_models().best)
@@ -223,7 +316,8 @@ def test_options_that_need_particular_data():
 
     spiky = Y.mask(Y.index == Y.index[160], 400)
     tamed = {error(spiky, outliers=method) for method in ("interpolate", "winsorize")}
-    assert len(tamed) == 2 and max(tamed) < 1.1 * error() < error(spiky)
+    with pytest.warns(UserWarning, match="linear failed on 1 of 4 units: .* is absurd"):
+        assert len(tamed) == 2 and max(tamed) < 1.1 * error() < error(spiky)
     assert_allclose(error(X=X, exog_selection="auto"), error())
     assert error(X=X) != error(X=X, exog_lags=9)
     assert error(name="mlp", session_id=1) != error(name="mlp", session_id=2)
@@ -242,6 +336,19 @@ def test_options_that_need_particular_data():
         (lambda: experiment().create_hybrid("knn", "linear", residual_source="in_sample"), "arima"),
         (lambda: experiment(variant="B").create_decomposition("linear", "knn", "stl"), "variant A"),
         (lambda: experiment().create_model("knn", depth=3), "Wrong parameters"),
+        (lambda: experiment().create_model("linear", lags=2.5), "whole number"),
+        (lambda: experiment().create_hybrid("naive", "knn", base_params=3), "must be a dict"),
+        (
+            lambda: experiment().create_hybrid("naive", "knn", combination_weights="equal"),
+            "needs combine",
+        ),
+        (lambda: experiment().create_ensemble(None), "at least two"),
+        (lambda: experiment(residual_windows=[[7]]), "whole number"),
+        (lambda: experiment().cross_validate([]), "must not be empty"),
+        (lambda: experiment().cross_validate(window_size=0), "window_size"),
+        (lambda: tuned_hybrid({"corrector__lags": [2, 3]}), "set by its window"),
+        (lambda: tuned_hybrid({"alpha": [-1]}), "positive number"),
+        (lambda: tuned_hybrid([1, 2]), "must map"),
         (lambda: experiment().tune_model("naive"), "nothing to tune"),
         (lambda: experiment().predict_model("naive", X_future=X), "without covariates"),
         (lambda: experiment(test_size=0).evaluate_external("naive"), "pass y_test"),

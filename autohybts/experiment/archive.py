@@ -61,7 +61,7 @@ def _pickled(entries: list[Entry]) -> bytes:
     except (pickle.PicklingError, TypeError) as error:
         raise ConfigurationError(f"A registered model cannot be saved: {error}") from error
 
-
+# %% ../../nbs/35_experiment/12_model_files.ipynb #fe7e1bf1
 class Archive:
     """An open saved model."""
 

@@ -14,6 +14,7 @@ import pandas as pd
 
 from autohybts.experiment.external import SealedTest
 from autohybts.experiment.intake import Intake
+from autohybts.experiment.options import several
 from autohybts.experiment.results import Comparison, unit_table
 from autohybts.files import StrPath, atomic_path, write_csv, write_json
 from autohybts.models.catalogue import Catalogue
@@ -63,7 +64,7 @@ def units_table(intake: Intake, evaluation: Evaluation) -> pd.DataFrame:
         )
     )
 
-
+# %% ../../nbs/35_experiment/11_evidence.ipynb #d997059e
 def export(
     path: StrPath,
     comparison: Comparison,
@@ -72,7 +73,7 @@ def export(
     plots: Iterable[str],
 ) -> Path:
     """Write the folder, and return it."""
-    folder, figures = Path(path), {kind: comparison.plot(kind) for kind in plots}
+    folder, figures = Path(path), {kind: comparison.plot(kind) for kind in several(plots)}
     decisions = comparison.decisions.assign(reason_codes=lambda d: d["reason_codes"].map(" ".join))
     tables = {
         "splits": splits.reset_index(),

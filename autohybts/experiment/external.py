@@ -25,7 +25,7 @@ from autohybts.experiment.finalized import FinalizedForecaster, Member, predicti
 from autohybts.experiment.intake import Intake
 from autohybts.experiment.results import Shown
 from autohybts.experiment.significance import tests_against
-from autohybts.experiment.state import SeriesState, per_series
+from autohybts.experiment.state import SeriesState
 from autohybts.models.assembly import forecast_block
 from autohybts.search.units import History, Scorer
 
@@ -98,6 +98,7 @@ class SealedTest:
         key = (
             model.candidate,
             model.conditions,
+            *(model.catalogue[leaf.model].build for leaf in model.candidate.leaves),
             *(fingerprint(t.series.values) for t in truths.values()),
         )
         if key in self.opened:
@@ -139,13 +140,14 @@ class SealedTest:
         return self._intake.whole
 
     def _given(self, model: FinalizedForecaster, y_test: Any) -> dict[str, SeriesState]:
-        truths = {}
-        for name, values in per_series(y_test, list(model.members)).items():
-            state, whole = model.members[name].state, self._intake.whole.get(name)
-            if whole is not None and len(whole) >= len(state):
-                state = replace(state, covariates=whole.covariates)
-            truths[name] = state.extended(values)
-        return truths
+        members = dict(model.members)
+        for name, whole in self._intake.whole.items():
+            # The covariates given to `fit` may reach further than the model knows.
+            if (member := members.get(name)) and len(whole) >= len(member.state):
+                state = replace(member.state, covariates=whole.covariates)
+                members[name] = replace(member, state=state)
+        observed = replace(model, members=members)._observing(y_test)
+        return {n: m.state for n, m in observed.items() if len(m.state) > len(members[n].state)}
 
     def compare(self, models: Sequence[FinalizedForecaster], reference: int) -> ExternalComparison:
         """Models side by side. One that has opened the test already keeps its result."""
@@ -166,7 +168,7 @@ class SealedTest:
             table, steps, tests_against(losses, reference, lags), list(results)[reference]
         )
 
-
+# %% ../../nbs/35_experiment/08_sealed_test.ipynb #a3219802
 def _forecast(model: FinalizedForecaster, member: Member, truth: SeriesState) -> FloatArray:
     origin = len(member.state)
     try:

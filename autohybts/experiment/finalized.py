@@ -6,7 +6,7 @@
 __all__ = ['Member', 'prediction_frame', 'FinalizedForecaster', 'ForecastTicket', 'ForecastStream']
 
 # %% ../../nbs/35_experiment/05_finalized.ipynb #5ae1c203
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
@@ -17,7 +17,7 @@ from autohybts.arrays import FloatArray
 from autohybts.data.covariates import frames_by_series
 from autohybts.errors import ConfigurationError, ModelError, require_choice
 from autohybts.experiment.options import require_count
-from autohybts.experiment.state import SeriesState, per_series
+from autohybts.experiment.state import ColumnNames, SeriesState, per_series
 from autohybts.models.assembly import Assembler, Conditions, model_failures
 from autohybts.models.catalogue import Catalogue
 from autohybts.models.protocol import Fitted, checked_forecast, head
@@ -76,8 +76,7 @@ class FinalizedForecaster:
     members: dict[str, Member]
     catalogue: Catalogue
     fallbacks: dict[str, str] = field(default_factory=dict)  # series id to reason
-    series_col: str | None = None  # in a long frame of covariates
-    date_col: str | None = None
+    columns: ColumnNames = field(default_factory=ColumnNames)
 
     @classmethod
     def of(
@@ -109,16 +108,38 @@ class FinalizedForecaster:
     def conditions(self) -> Conditions:
         return next(iter(self.members.values())).conditions
 
-    def _with_covariates(self, X: Any) -> dict[str, Member]:
+    @property
+    def _has_covariates(self) -> bool:
+        return any(member.state.rule for member in self.members.values())
+
+    def _with_covariates(self, X: Any, refitted: Collection[str] = ()) -> dict[str, Member]:
+        members = dict(self.members)
         if X is None:
-            return dict(self.members)
-        if all(member.state.rule is None for member in self.members.values()):
+            return members
+        if not self._has_covariates:
             raise ConfigurationError("This model was fitted without covariates, so it takes none.")
-        frames = frames_by_series(X, list(self.members), self.series_col, self.date_col)
-        return {
-            n: replace(m, state=m.state.with_covariates(frames.get(n)))
-            for n, m in self.members.items()
-        }
+        frames = frames_by_series(X, list(members), self.columns.series_col, self.columns.date_col)
+        for name, member in self.members.items():
+            n_settled = 0 if name in refitted else member.n_trained
+            state = member.state.with_covariates(frames.get(name), n_settled)
+            members[name] = replace(member, state=state)
+        return members
+
+    def _observing(
+        self, observations: Any, X: Any = None, refit: bool = False
+    ) -> dict[str, Member]:
+        """The members as they would be after the observations."""
+        given = per_series(observations, list(self.members), self.columns)
+        if X is None and self._has_covariates and self.columns.match(observations):
+            X = observations
+        members = self._with_covariates(X, given if refit else ())
+        for name, values in given.items():
+            state = members[name].state.extended(values)
+            members[name] = replace(members[name], state=state)
+            if refit:
+                members[name] = replace(members[name], n_trained=len(state), _fits={})
+                members[name].fitted(self.catalogue)
+        return members
 
     def predict(self, fh: int | None = None, X_future: Any = None) -> pd.DataFrame:
         """The next `fh` periods after the latest observation, indexed by `timestamp`."""
@@ -140,14 +161,7 @@ class FinalizedForecaster:
 
     def update_state(self, observations: Any, refit: bool = False, X: Any = None) -> Self:
         """Take in the next true values, and covariates if any. If it fails, nothing changes."""
-        members = self._with_covariates(X)
-        for name, values in per_series(observations, list(members)).items():
-            state = members[name].state.extended(values)
-            members[name] = replace(members[name], state=state)
-            if refit:
-                members[name] = replace(members[name], n_trained=len(state), _fits={})
-                members[name].fitted(self.catalogue)
-        self.members = members
+        self.members = self._observing(observations, X, refit)
         return self
 
     def stream(self, series_id: str | None = None) -> "ForecastStream":

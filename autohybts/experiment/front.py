@@ -6,93 +6,32 @@
 __all__ = ['AutoHybridExperiment']
 
 # %% ../../nbs/35_experiment/10_experiment.ipynb #0a839cb6
-import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
-from autohybts.data.layout import MAX_AUTO_ORIGINS
 from autohybts.errors import ConfigurationError, require_choice
-from autohybts.experiment import candidates, evidence, rolling
-from autohybts.experiment.candidates import Params, as_component, as_spec
-from autohybts.experiment.external import ExternalComparison, ExternalResult, Prediction, SealedTest
+from autohybts.experiment import evidence, rolling
+from autohybts.experiment.candidates import Params, as_spec
+from autohybts.experiment.external import ExternalComparison, ExternalResult, Prediction
 from autohybts.experiment.finalized import FinalizedForecaster
-from autohybts.experiment.intake import Intake, take_in
-from autohybts.experiment.options import ExperimentOptions, require_count
-from autohybts.experiment.results import Comparison, ModelResult, leaderboard
+from autohybts.experiment.options import ExperimentOptions, require_count, several
+from autohybts.experiment.results import Comparison
+from autohybts.experiment.workbench import Workbench
 from autohybts.files import StrPath
 from autohybts.models.adapters import adapt
 from autohybts.models.specs import Spec
-from autohybts.parallel import open_workers
-from autohybts.search.cache import UnitCache
-from autohybts.search.evaluator import Evaluator
-from autohybts.search.tuning import Grid, tune
 from autohybts.selection.nested import NestedResult, nested_cv
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 # %% ../../nbs/35_experiment/10_experiment.ipynb #0aae2a42
-class AutoHybridExperiment(ExperimentOptions):
+class AutoHybridExperiment(Workbench):
     """A guarded search over standalone and hybrid forecasters, on one series or a panel."""
-
-    _data: Intake | None = None
-
-    def fit(
-        self,
-        y: Any,  # a dated Series, a dict of them, or a wide or long frame
-        X: Any = None,  # covariates by date: one frame, a dict of frames, or a long frame
-        *,
-        series_col: str | None = None,
-        date_col: str | None = None,
-        target: str | None = None,
-    ) -> Self:
-        """Validate the data, seal the test and place the origins. No model is fitted yet."""
-        data = take_in(self, y, X, series_col, date_col, target)
-        evaluator = Evaluator(data.problem(self), self.cache or UnitCache())
-        self._data, self._evaluator, self._test = data, evaluator, SealedTest(data, self.metrics)
-        self._created: dict[Spec, ModelResult] = {}
-        self.compare_: Comparison | None = None
-        self.fold_, self.seasonal_period_ = evaluator.n_origins, evaluator.conditions.season
-        self.excluded_ = data.refused | evaluator.excluded
-        if self.fold == "auto" and self.fold_ < MAX_AUTO_ORIGINS:
-            message = f"Only {self.fold_} of {MAX_AUTO_ORIGINS} origins per layer fit; the evidence is thin."
-            warnings.warn(message, stacklevel=2)
-        if self.excluded_:
-            names = ", ".join(list(self.excluded_)[:10])
-            warnings.warn(
-                f"{len(self.excluded_)} series set aside ({names}); see excluded_.", stacklevel=2
-            )
-        return self
-
-    @property
-    def data(self) -> Intake:
-        if self._data is None:
-            raise ConfigurationError("Call fit first.")
-        return self._data
-
-    @property
-    def splits(self) -> pd.DataFrame:
-        """The origins of both layers, as dates."""
-        return self.data.splits(self._evaluator.folds, self.window_size)
-
-    @contextmanager
-    def _working(self, options: ExperimentOptions | None = None) -> Iterator[Evaluator]:
-        problem = self.data.problem(options or self)
-        with open_workers(self.n_jobs) as workers:
-            yield Evaluator(problem, self._evaluator.cache, workers)
-
-    def _spec(self, model: Any) -> Spec:
-        spec, has_covariates = as_spec(model, self.catalogue), self.data.rule is not None
-        if spec.uses_covariates and not has_covariates:
-            raise ConfigurationError(f"{spec.name} needs covariates: pass X to fit.")
-        if obstacle := self._evaluator.assembler.obstacle(spec):
-            raise ConfigurationError(f"{spec.name} cannot be used here: {obstacle}.")
-        return spec
 
     # Search and selection
 
@@ -100,7 +39,7 @@ class AutoHybridExperiment(ExperimentOptions):
         has_covariates = self.data.rule is not None
         if include is None:
             return ("standalone", "residual", "exogenous")[: 2 + has_covariates]
-        families = [include] if isinstance(include, str) else list(include)
+        families = several(include)
         if "exogenous" in families and not has_covariates:
             raise ConfigurationError("The family 'exogenous' needs covariates: pass X to fit.")
         return families
@@ -117,6 +56,12 @@ class AutoHybridExperiment(ExperimentOptions):
             self.compare_ = Comparison(procedure.run(evaluator), self.profile, sort)
         return self.compare_
 
+    @property
+    def _comparison(self) -> Comparison:
+        if not (self.data and self.compare_):
+            raise ConfigurationError("Call compare_models first.")
+        return self.compare_
+
     def nested_cross_validate(
         self,
         outer_folds: int = 3,
@@ -130,7 +75,8 @@ class AutoHybridExperiment(ExperimentOptions):
             if include is None and self.compare_:
                 include = self.compare_.run.procedure.include
             procedure = self.procedure(self._families(include), budget)
-            specs = [as_spec(name, self.catalogue) for name in baselines]
+            named = (as_spec(name, self.catalogue) for name in several(baselines))
+            specs = list(dict.fromkeys(named))
             count = require_count("outer_folds", outer_folds)
             result = nested_cv(evaluator, procedure, count, specs, standalone_reference)
         first = next(iter(evaluator.folds))
@@ -138,93 +84,22 @@ class AutoHybridExperiment(ExperimentOptions):
             result, outer=[replace(f, origin=self.data.date(first, f.origin)) for f in result.outer]
         )
 
-    # Candidates by hand
+    # Named models side by side
 
-    def _validate(self, model: Any) -> ModelResult:
-        spec = self._spec(model)
-        with self._working() as evaluator:
-            self._created[spec] = ModelResult(*evaluator.evaluate([spec], "search", "select"))
-        return self._created[spec]
-
-    def create_model(self, name: str, exog: bool = False, **params: Any) -> ModelResult:
-        """One model of the catalogue, at every origin."""
-        return self._validate(self.catalogue.spec(name, params, exog=exog))
-
-    def create_hybrid(
-        self,
-        base: Any,
-        corrector: str,
-        window: int = 7,
-        alpha: float = 1.0,
-        residual_source: str = "historical_oof_1step",
-        base_params: Params = None,
-        corrector_params: Params = None,
-        extra_stages: Iterable[str] = (),  # correctors for what the earlier stages leave
-        *,
-        combine_correctors: Iterable[str] = (),  # averaged with `corrector`
-        combination_weights: str = "inverse_mse",
-    ) -> ModelResult:
-        """A residual hybrid, at every origin."""
-        first = as_component(base, self.catalogue, base_params)
-        correctors = [(corrector, corrector_params), *((name, None) for name in combine_correctors)]
-        settings = (combination_weights, extra_stages, window, alpha, residual_source)
-        return self._validate(candidates.hybrid(self.catalogue, first, correctors, *settings))
-
-    def create_decomposition(
-        self,
-        base: Any,
-        corrector: str,
-        method: str = "ma",
-        window: int = 7,
-        *,
-        base_params: Params = None,
-        corrector_params: Params = None,
-    ) -> ModelResult:
-        """A decomposition hybrid, at every origin."""
-        first = as_component(base, self.catalogue, base_params)
-        return self._validate(
-            candidates.decomposition(
-                self.catalogue, first, corrector, corrector_params, window, method
-            )
-        )
-
-    def create_combination(
-        self, models: Iterable[Any], weights: str = "inverse_mse"
-    ) -> ModelResult:
-        """A weighted mean of models, at every origin."""
-        return self._validate(
-            candidates.combination(self.catalogue, models, weights, "fixed_combination")
-        )
-
-    def create_ensemble(self, models: Iterable[Any], method: str = "equal") -> ModelResult:
-        """An `equal`, `median`, `inverse_mse`, `nnls` or (variant B) `dynamic` ensemble."""
-        return self._validate(candidates.combination(self.catalogue, models, method, "ensemble"))
-
-    def tune_model(
-        self,
-        model: Any,
-        n_trials: int = 20,
-        search_space: Grid | None = None,  # parameter name to the values to try
-        sampler: str = "auto",  # or "random", which is the same
-        return_tuner: bool = False,  # also return the trials' leaderboard
-    ) -> Any:
-        """The best setting on `V_search`, reported as by `create_model`."""
-        require_choice("sampler", sampler, ("auto", "random"))
-        spec = as_component(self._spec(model), self.catalogue)
-        with self._working() as evaluator:
-            trials = tune(evaluator, spec, require_count("n_trials", n_trials), search_space)
-        best = self._validate(trials[0].spec)
-        return (best, leaderboard(trials, best.candidate)) if return_tuner else best
-
-    def _entrants(self, models: Iterable[Any] | None, reference: int) -> list[Spec]:
+    def _entrants(self, models: Iterable[Any] | None, reference: int) -> tuple[list[Spec], int]:
+        """The distinct candidates, and the position of the reference among them."""
         if models is None:
-            baselines = ["naive", "seasonal_naive"][
-                : 1 + (self.data.season > 1 and self.seasonal_period_ > 1)
-            ]
+            baselines = ["naive", "seasonal_naive"] if self._is_seasonal else ["naive"]
             models = [*baselines, *([self.compare_] if self.compare_ else self._created)]
-        specs = list(dict.fromkeys(map(self._spec, models)))
-        require_choice("reference", reference, range(len(specs)))
-        return specs
+        if not (given := list(map(self._spec, several(models)))):
+            raise ConfigurationError("models must not be empty.")
+        require_choice("reference", reference, range(len(given)))
+        specs = list(dict.fromkeys(given))
+        return specs, specs.index(given[reference])
+
+    @property
+    def _is_seasonal(self) -> bool:
+        return self.data.season > 1 and self.seasonal_period_ > 1
 
     def cross_validate(
         self,
@@ -237,12 +112,14 @@ class AutoHybridExperiment(ExperimentOptions):
         reference: int = 0,  # the position of the model that the others are tested against
     ) -> rolling.CrossValidation:
         """Models side by side at the last `folds` origins; other arguments override the experiment's."""
-        specs, strategy = self._entrants(models, reference), fold_strategy or self.fold_strategy
-        window = window_size or (self.window_size if strategy == "rolling" else None)
+        specs, reference = self._entrants(models, reference)
+        strategy = fold_strategy or self.fold_strategy
+        if window_size is None and strategy == "rolling":
+            window_size = self.window_size
         changes: dict[str, Any] = {
             "fh": self.fh if horizon is None else horizon,
             "fold_strategy": strategy,
-            "window_size": window,
+            "window_size": window_size,
             "fold": 1,
             "registry": self.catalogue,
         }
@@ -262,7 +139,7 @@ class AutoHybridExperiment(ExperimentOptions):
         model = FinalizedForecaster.of(
             spec, data.development, self.catalogue, evaluator.conditions, evaluator.excluded
         )
-        return replace(model, series_col=data.series_col, date_col=data.date_col)
+        return replace(model, columns=data.columns)
 
     def _finalized(self, model: Any) -> FinalizedForecaster:
         return model if isinstance(model, FinalizedForecaster) else self.finalize_model(model)
@@ -282,8 +159,8 @@ class AutoHybridExperiment(ExperimentOptions):
         self, models: Iterable[Any] | None = None, reference: int = 0
     ) -> ExternalComparison:
         """Models side by side on the test. It reports; choosing by it would spend the test."""
-        finals = [self.finalize_model(spec) for spec in self._entrants(models, reference)]
-        return self._test.compare(finals, reference)
+        specs, reference = self._entrants(models, reference)
+        return self._test.compare(list(map(self.finalize_model, specs)), reference)
 
     # The catalogue, records and plots
 
@@ -311,7 +188,7 @@ class AutoHybridExperiment(ExperimentOptions):
     def get_metrics(self, candidate: Any = None) -> pd.DataFrame:
         """Everything validated so far, by layer; or one candidate's errors, by unit."""
         if candidate is not None:
-            return evidence.units_table(self.data, self._validate(candidate).evaluation)
+            return evidence.units_table(self.data, self._evaluate(candidate))
         runs = [self.compare_.run] if self.data and self.compare_ else []
         return evidence.metrics_table(
             runs, [result.evaluation for result in self._created.values()]
@@ -319,9 +196,7 @@ class AutoHybridExperiment(ExperimentOptions):
 
     def export_evidence(self, path: StrPath, plots: Iterable[str] = ()) -> Path:
         """Write the latest comparison, and any kinds of its `plot`, into the folder `path`."""
-        if not (self.data and self.compare_):
-            raise ConfigurationError("Call compare_models first.")
-        return evidence.export(path, self.compare_, self.splits, self._test, plots)
+        return evidence.export(path, self._comparison, self.splits, self._test, plots)
 
     def plot_data(self, plot: str = "series", series_id: str | None = None) -> "Figure":
         """`series`, `layout`, `acf`, `seasonality` or `distribution`, of the development data."""
@@ -340,14 +215,14 @@ class AutoHybridExperiment(ExperimentOptions):
 
         require_choice("plot", plot, [*series_plots.MODEL_PLOTS, *comparison_plots.RUN_PLOTS])
         if plot in series_plots.MODEL_PLOTS:
-            by_series = self._validate(candidate).evaluation.by_series
+            by_series = self._evaluate(candidate).by_series
             name = series_plots.pick(series_id, by_series)
             return series_plots.MODEL_PLOTS[plot](
                 self.data.development[name].series, by_series[name]
             )
-        if not (self.data and self.compare_):
-            raise ConfigurationError("Call compare_models first.")
-        return self.compare_.plot(plot)
+        if series_id is not None:
+            raise ConfigurationError(f"The plot {plot!r} covers all series; it takes no series_id.")
+        return self._comparison.plot(plot)
 
     def __repr__(self) -> str:
         state = (

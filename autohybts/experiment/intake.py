@@ -14,13 +14,21 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
-from autohybts.data.covariates import CovariateRule, aligned, frames_by_series
+from autohybts.data.columns import assign_roles
+from autohybts.data.covariates import Columns, CovariateRule, aligned, as_columns, frames_by_series
 from autohybts.data.layout import Fold, Layout
 from autohybts.data.panel import to_panel
 from autohybts.data.series import Missing, RegularSeries
-from autohybts.errors import ConfigurationError, DataValidationError, InsufficientHistoryError
+from autohybts.data.tables import frame_table
+from autohybts.errors import (
+    ConfigurationError,
+    DataValidationError,
+    InsufficientHistoryError,
+    TemporalLeakageError,
+    require_choice,
+)
 from autohybts.experiment.options import ExperimentOptions
-from autohybts.experiment.state import SeriesState
+from autohybts.experiment.state import ColumnNames, SeriesState
 from autohybts.search.evaluator import Problem
 from autohybts.search.units import SCALED_METRICS
 
@@ -33,8 +41,7 @@ class Intake:
     development: dict[str, SeriesState]
     refused: dict[str, str]  # series id to reason
     season: int
-    date_col: str | None = None
-    series_col: str | None = None
+    columns: ColumnNames
 
     @property
     def rule(self) -> CovariateRule | None:
@@ -92,18 +99,21 @@ def take_in(
     options: ExperimentOptions,
     y: Any,
     X: Any = None,
-    series_col: str | None = None,
+    series_col: Columns = None,
     date_col: str | None = None,
     target: str | None = None,
 ) -> Intake:
     """Validate the data and seal its test."""
+    names = ColumnNames(series_col, date_col, target)
+    if isinstance(y, pd.DataFrame):
+        y, X, names = _split_frame(options, y, X, names)
     if isinstance(y, list) and y and isinstance(y[0], RegularSeries):
         members, refused = y, {}
     else:
         missing = cast(Missing, options.missing)
         panel = to_panel(y, time_col=date_col, target=target, id_col=series_col, missing=missing)
         members, refused = panel.series, dict(panel.refused)
-    frames = _covariate_frames(options, y, X, members, series_col, date_col)
+    frames = _covariate_frames(X, members, names)
     rule = _rule(options, frames)
     ((usual, _),) = Counter(series.calendar.season for series in members).most_common(1)
     season = options.seasonal_period if isinstance(options.seasonal_period, int) else usual
@@ -122,31 +132,42 @@ def take_in(
             refused[name] = str(error)
             if not whole and series is members[-1]:
                 raise type(error)(f"Series {name!r} cannot be used. {error}") from error
-    return Intake(whole, development, refused, season, date_col, series_col)
+    return Intake(whole, development, refused, season, names)
+
+# %% ../../nbs/35_experiment/03_sealing.ipynb #de3b2405
+def _split_frame(
+    options: ExperimentOptions, y: pd.DataFrame, X: Any, given: ColumnNames
+) -> tuple[pd.DataFrame, Any, ColumnNames]:
+    if given.target in options.exog_future:
+        raise TemporalLeakageError(
+            f"{given.target!r} is the target, so it is not known in advance. Remove it from exog_future."
+        )
+    lagged = options.exog_lags if isinstance(options.exog_lags, Mapping) else ()
+    named = list(dict.fromkeys([*options.exog_future, *lagged])) if X is None else []
+    for name in named:
+        require_choice("covariate", name, y)
+    own = y.drop(columns=[name for name in named if name not in given])
+    frame = frame_table(own).frame
+    if frame.empty:
+        raise DataValidationError("The data has no rows, or no column besides the covariates.")
+    roles = assign_roles(frame, given.date_col, given.target, given.series_col)
+    date_col, target = (c[0] if len(c) == 1 else None for c in (roles.time, roles.targets))
+    names = ColumnNames(roles.ids or None, date_col, target)
+    if named:
+        keys = frame[roles.ids + as_columns(date_col)].reset_index(drop=True)
+        X = keys.join(y.loc[:, y.columns.isin(named)].reset_index(drop=True))
+    return own, X, names
 
 
 def _covariate_frames(
-    options: ExperimentOptions,
-    y: Any,
-    X: Any,
-    members: list[RegularSeries],
-    series_col: str | None,
-    date_col: str | None,
+    X: Any, members: list[RegularSeries], names: ColumnNames
 ) -> dict[str, pd.DataFrame]:
-    named = [
-        *options.exog_future,
-        *(options.exog_lags if isinstance(options.exog_lags, Mapping) else ()),
-    ]
-    if X is None and named and isinstance(y, pd.DataFrame) and set(named) <= set(y):
-        X = y[[column for column in y if column in (series_col, date_col, *named)]]
+    if X is None:
+        return {}
     if isinstance(X, np.ndarray):  # rows by position
         first = members[0]
         X = pd.DataFrame(X, first.index.append(first.future(max(0, len(X) - len(first))))[: len(X)])
-    return (
-        {}
-        if X is None
-        else frames_by_series(X, [s.series_id for s in members], series_col, date_col)
-    )
+    return frames_by_series(X, [s.series_id for s in members], names.series_col, names.date_col)
 
 
 def _rule(options: ExperimentOptions, frames: dict[str, pd.DataFrame]) -> CovariateRule | None:
@@ -159,7 +180,7 @@ def _rule(options: ExperimentOptions, frames: dict[str, pd.DataFrame]) -> Covari
             raise ConfigurationError(f"{name} needs covariates: pass X to fit.")
     return None
 
-
+# %% ../../nbs/35_experiment/03_sealing.ipynb #e2fb1da7
 def _with_covariates(
     options: ExperimentOptions,
     series: RegularSeries,

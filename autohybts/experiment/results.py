@@ -44,7 +44,7 @@ class Shown:
             for title, table in self._sections()
         )
 
-
+# %% ../../nbs/35_experiment/07_results.ipynb #f26998b6
 def _components(spec: Spec) -> dict[str, Any]:
     shared = spec.default if isinstance(spec, PanelSpec) else spec
     first = shared
@@ -94,7 +94,7 @@ def unit_table(evaluation: Evaluation) -> pd.DataFrame:
         ],
     )
 
-# %% ../../nbs/35_experiment/07_results.ipynb #f26998b6
+# %% ../../nbs/35_experiment/07_results.ipynb #5359e84e
 @dataclass(frozen=True, repr=False)
 class ModelResult(Shown):
     """One candidate on both validation layers."""
@@ -138,7 +138,7 @@ class Audit:
     decision_reasons: dict[str, tuple[str, ...]]
     exploratory: bool
 
-
+# %% ../../nbs/35_experiment/07_results.ipynb #12c06cfb
 @dataclass(frozen=True, repr=False)
 class Comparison(Shown):
     """What `compare_models` returns."""

@@ -28,6 +28,7 @@ class CrossValidation(Shown):
     splits: pd.DataFrame
     metric: str
     tests: pd.DataFrame
+    excluded: dict[str, str]  # series id to reason
 
     @property
     def summary(self) -> pd.DataFrame:
@@ -47,9 +48,10 @@ class CrossValidation(Shown):
         ).reindex(errors.columns)
 
     def _sections(self) -> list[tuple[str, pd.DataFrame]]:
-        return [(f"{self.metric} over {len(self.units)} units", self.summary)]
+        left_out = f" ({len(self.excluded)} series excluded)" if self.excluded else ""
+        return [(f"{self.metric} over {len(self.units)} units{left_out}", self.summary)]
 
-
+# %% ../../nbs/35_experiment/09_cross_validation.ipynb #ff908f28
 def cross_validate(
     intake: Intake,
     evaluator: Evaluator,
@@ -59,17 +61,23 @@ def cross_validate(
     reference: int,
 ) -> CrossValidation:
     """Each spec at the last `count` origins of every series."""
-    layout, folds = evaluator.problem.layout, {}
+    layout, folds, short = evaluator.problem.layout, {}, {}
     for name in evaluator.folds:
         n = len(evaluator.histories[name])
-        folds[name] = folds_ending_at(n, "cv", count, layout.horizon, step)
-        if (lacking := (layout.window_size or layout.season + 2) - folds[name][0].origin) > 0:
-            raise InsufficientHistoryError(
-                f"Series {name!r} has {n} points outside the test and needs {n + lacking} for {count} folds."
+        origins = folds_ending_at(n, "cv", count, layout.horizon, step)
+        if (lacking := (layout.window_size or layout.season + 2) - origins[0].origin) > 0:
+            short[name] = (
+                f"too short: it has {n} points outside the test and needs {n + lacking} for {count} folds"
             )
+        else:
+            folds[name] = origins
+    if not folds:
+        name, reason = next(iter(short.items()))
+        raise InsufficientHistoryError(f"Series {name!r} is {reason}.")
     metric = evaluator.problem.metrics[0]
     results = evaluator.evaluate_on(specs, folds)
     units = pd.DataFrame({result.spec.label: unit_table(result)[metric] for result in results})
     overlap = -(-layout.horizon // step) - 1
     tests = tests_against(units, reference, overlap)
-    return CrossValidation(units, intake.splits(folds, layout.window_size), metric, tests)
+    splits, excluded = intake.splits(folds, layout.window_size), evaluator.excluded | short
+    return CrossValidation(units, splits, metric, tests, intake.refused | excluded)

@@ -68,7 +68,7 @@ def _build(source: Any, defaults: Mapping[str, Any], setting: Setting, /, **para
         return from_estimator(seeded(model, setting.seed))
     return StatsForecastModel(model if _is_statsforecast(model) else _InStatsForecastTerms(model))
 
-
+# %% ../../nbs/32_models/14_adapting_models.ipynb #a78e1c3d
 def adapt(
     name: str,
     source: Any,  # an instance, or a class or function that makes one

@@ -83,7 +83,7 @@ def _mlp(
         return _estimator("sklearn.neural_network.MLPRegressor", setting, **params)
     return partial(perceptron, hidden_units=sizes[0], seed=setting.seed, **params)
 
-
+# %% ../../nbs/32_models/08_catalogue.ipynb #43709c16
 def _arima(setting: Setting, order: tuple[int, int, int] | None = None) -> Model:
     _imported("statsforecast.models.ARIMA")  # now, so that no fit is charged for the import
     return Arima(setting, order=order)
@@ -191,16 +191,24 @@ _INTERMITTENT = (
 # %% ../../nbs/32_models/08_catalogue.ipynb #928c079a
 MIN_CORRECTOR_ROWS = 10
 BUILT_IN = {entry.name: entry for entry in (*_STATISTICAL, *_REGRESSORS, *_INTERMITTENT)}
+_COUNTS = ("lags", "n_neighbors", "n_estimators", "window_size", "season_length", "harmonics")
 
 
+def _check_counts(spec: ModelSpec, keys: Iterable[str]) -> None:
+    for key in keys:
+        value, is_season = spec.params.get(key, 1), key == "season_length"
+        counts = value if is_season and isinstance(value, tuple) else (value,)
+        kind, noun = (int | float, "number") if is_season else (int, "whole number")
+        if not all(isinstance(count, kind) and count >= 1 for count in counts):
+            raise ConfigurationError(f"{key} of {spec.model!r} must be a {noun} of at least 1.")
+
+# %% ../../nbs/32_models/08_catalogue.ipynb #d98b3009
 class Catalogue:
     """The built-in models and any that were added."""
 
     def __init__(self, own: Iterable[Entry] = ()) -> None:
         self.own: dict[str, Entry] = {}
-        self.token = (
-            ""  # changes with every addition, so that no cache mistakes one model for another
-        )
+        self.token = ""  # new with every addition, so that no cache confuses two models
         for entry in own:
             self.add(entry, overwrite=True)
 
@@ -230,7 +238,15 @@ class Catalogue:
         require_choice("corrector" if kind == "corrector" else "model", name, usable)
         if exog and not self[name].accepts_exog:
             raise ConfigurationError(f"The model {name!r} does not take covariates.")
-        spec = ModelSpec(name, self[name].family, params_text(params or {}), kind, exog)
+        if not isinstance(params := {} if params is None else params, Mapping):
+            raise ConfigurationError(f"The parameters of {name!r} must be a dict, not {params!r}.")
+        if kind == "corrector" and self[name].on_lags and "lags" in params:
+            raise ConfigurationError(
+                "A corrector's lags are set by its window, not by a parameter."
+            )
+        spec = ModelSpec(name, self[name].family, params_text(params), kind, exog)
+        # What the parameters of a registered model mean is its own affair.
+        _check_counts(spec, ("lags",) * self[name].on_lags if name in self.own else _COUNTS)
         self.build(spec, Setting())
         return spec
 
@@ -243,17 +259,6 @@ class Catalogue:
     def build(self, spec: ModelSpec, setting: Setting) -> Model:
         """The unfitted model."""
         entry, params = self[spec.model], spec.params
-        for key in (
-            "lags",
-            "n_neighbors",
-            "n_estimators",
-            "window_size",
-            "season_length",
-            "harmonics",
-        ):
-            counts = params[key] if isinstance(params.get(key), tuple) else [params.get(key, 1)]
-            if not all(isinstance(count, int | float) and count >= 1 for count in counts):
-                raise ConfigurationError(f"{key} of {spec.model!r} must be at least 1.")
         try:
             if not entry.on_lags:
                 model: Model = entry.build(setting, **params)

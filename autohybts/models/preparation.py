@@ -39,6 +39,12 @@ def _box_cox(y: FloatArray, exponent: float) -> FloatArray:
     return np.log(y) if exponent == 0 else (y**exponent - 1) / exponent
 
 
+def _likeliest_exponent(y: FloatArray) -> float:
+    # With a geometric mean of 1, the likeliest exponent is the one that leaves the least variance.
+    scaled = y / np.exp(_box_cox(y, 0.0).mean())
+    return float(min(np.linspace(0, 1, 11), key=lambda power: _box_cox(scaled, power).var()))
+
+# %% ../../nbs/32_models/12_preparation.ipynb #562821c4
 @dataclass(frozen=True)
 class Transformed:
     """A model fitted to the logarithm or the Box-Cox transform of the series."""
@@ -48,12 +54,8 @@ class Transformed:
 
     def fit(self, y: FloatArray, X: FloatArray | None = None) -> Fitted:
         from scipy.special import inv_boxcox
-        from scipy.stats import boxcox_llf
 
-        _box_cox(y, 0.0)
-        exponent = 0.0
-        if self.method == "boxcox" and np.ptp(y) > 0:
-            exponent = max(np.linspace(0, 1, 11), key=lambda power: boxcox_llf(power, y))
+        exponent = _likeliest_exponent(y) if self.method == "boxcox" else 0.0
         floor = -1 / exponent if exponent else -np.inf  # the image of zero
         return _Mapped(
             self.model.fit(_box_cox(y, exponent), X),
@@ -110,7 +112,7 @@ def differences_needed(y: FloatArray, test: str = "kpss") -> int:
         y = np.diff(y)
     return 2
 
-
+# %% ../../nbs/32_models/12_preparation.ipynb #c54690c5
 @dataclass(frozen=True)
 class Differenced:
     """A model fitted to differences, whose forecasts are summed back."""
@@ -166,7 +168,7 @@ def useful_columns(y: FloatArray, X: FloatArray, lags: int) -> list[int]:
         chosen = best
     return sorted(chosen)
 
-
+# %% ../../nbs/32_models/12_preparation.ipynb #c7429096
 @dataclass(frozen=True)
 class Trimmed:
     """A model fitted to the last `window_size` complete rows, and to the covariates that help."""
@@ -179,12 +181,17 @@ class Trimmed:
         start = max(0, len(y) - (self.window_size or len(y)))
         columns: list[int] = []
         if X is not None:
-            start = max(start, int(np.isnan(X).any(axis=1).sum()))
-            require_length(y, start + 1, "this lag of a covariate")
             columns = list(range(X.shape[1]))
+            complete = max(start, _n_incomplete(X))
+            require_length(y, complete + 1, "this lag of a covariate")
             if self.selection_lags:
-                columns = useful_columns(y[start:], X[start:], self.selection_lags)
+                columns = useful_columns(y[complete:], X[complete:], self.selection_lags)
+            start = max(start, _n_incomplete(X[:, columns]))  # a dropped covariate costs no rows
         return _FittedTrimmed(self.model.fit(y[start:], _block(X, start, columns)), start, columns)
+
+
+def _n_incomplete(X: FloatArray) -> int:
+    return int(np.isnan(X).any(axis=1).sum())
 
 
 def _block(X: FloatArray | None, start: int, columns: list[int]) -> FloatArray | None:

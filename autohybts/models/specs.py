@@ -193,7 +193,7 @@ class ResidualSpec(Spec):
     def leaves(self) -> tuple[ModelSpec, ...]:
         return self.base.leaves + self.corrector.leaves
 
-
+# %% ../../nbs/32_models/07_specs.ipynb #11deb9bf
 @dataclass(frozen=True)
 class DecompositionSpec(Spec):
     """The base forecasts a smooth part, the corrector the remainder."""
@@ -223,7 +223,7 @@ class DecompositionSpec(Spec):
     def leaves(self) -> tuple[ModelSpec, ...]:
         return self.base.leaves + self.corrector.leaves
 
-# %% ../../nbs/32_models/07_specs.ipynb #11deb9bf
+# %% ../../nbs/32_models/07_specs.ipynb #3777d973
 @dataclass(frozen=True)
 class CombinationSpec(Spec):
     """A weighted mean, or the median, of its members' forecasts."""
@@ -255,7 +255,7 @@ class CombinationSpec(Spec):
     def leaves(self) -> tuple[ModelSpec, ...]:
         return tuple(leaf for member in self.members for leaf in member.leaves)
 
-
+# %% ../../nbs/32_models/07_specs.ipynb #73a335a9
 @dataclass(frozen=True)
 class PanelSpec(Spec):
     """One structure whose settings differ between the series of a panel."""
@@ -276,7 +276,7 @@ class PanelSpec(Spec):
 
     @property
     def label(self) -> str:
-        return f"{self.name} [settings per series]"
+        return f"{self.name} [settings per series, {self.candidate_id[:6]}]"
 
     @property
     def strategy(self) -> str:

@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 from autohybts.arrays import FloatArray
 from autohybts.data.layout import Fold
 from autohybts.data.series import RegularSeries
-from autohybts.errors import CoverageError, require_choice
+from autohybts.errors import ConfigurationError, CoverageError, require_choice
 from autohybts.reporting.figures import BLUE, GREEN, GREY, INK, ORANGE, new_figure
 from autohybts.search.units import Evaluation, Unit
 
@@ -61,7 +61,7 @@ def _draw_layout(
     ax.invert_yaxis()
     ax.figure.legend(frameon=False, ncols=4, loc="outside lower center")
 
-
+# %% ../../nbs/37_reporting/02_series_plots.ipynb #409405d0
 def plot_data(
     kind: str,
     series: RegularSeries,
@@ -72,6 +72,8 @@ def plot_data(
 ) -> Figure:
     """One view of the development data."""
     require_choice("plot", kind, ("series", "layout", "acf", "seasonality", "distribution"))
+    if kind == "seasonality" and not 1 < season <= len(series):
+        raise ConfigurationError("This plot needs a seasonal period above 1, and one whole cycle.")
     figure, (ax,) = new_figure(series.series_id + ("" if kind == "series" else f": {kind}"))
     y = series.values
     if kind == "series":
@@ -123,7 +125,7 @@ def _errors(series: RegularSeries, evaluation: Evaluation) -> pd.DataFrame:
     )
     return pd.concat(blocks).dropna()
 
-
+# %% ../../nbs/37_reporting/02_series_plots.ipynb #2a2368ad
 def plot_cv_forecasts(series: RegularSeries, evaluation: Evaluation) -> Figure:
     """The forecast from every origin, over what happened."""
     scored, fold = _scored(evaluation), evaluation.units[0].fold

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from autohybts.data.layout import Fold, Layout
-from autohybts.errors import DataValidationError, InsufficientHistoryError
+from autohybts.errors import DataValidationError, InsufficientHistoryError, ModelError
 from autohybts.models.assembly import Assembler, Conditions
 from autohybts.models.catalogue import Catalogue
 from autohybts.models.specs import Spec
@@ -55,6 +55,22 @@ def _run_task(rules: Problem, task: _Task) -> tuple[list[list[Unit]], Shelf]:
     return rows, task.shelf
 
 # %% ../../nbs/33_search/04_evaluator.ipynb #92ec9dc9
+def _why_unusable(problem: Problem, history: History, folds: Sequence[Fold]) -> str | None:
+    for layer in ("select", "search"):
+        obstacles = [problem.scorer(history, f).obstacle for f in folds if f.layer == layer]
+        if all(obstacles):
+            return f"not scorable: {obstacles[-1]}"
+    if problem.conditions.transform:
+        # What counts is what the transform is handed, after any window and outlier handling.
+        trial = Assembler(Catalogue(), replace(problem.conditions, transform="log"))
+        try:
+            for n in (*(fold.origin for fold in folds), len(history)):
+                trial.fit(trial.catalogue.spec("naive"), history.values[:n])
+        except ModelError as error:
+            return f"not transformable: {error}"
+    return None
+
+# %% ../../nbs/33_search/04_evaluator.ipynb #4b29865b
 class Evaluator:
     """A problem with its origins placed."""
 
@@ -70,7 +86,7 @@ class Evaluator:
             for name, history in self.histories.items()
             if name not in self.excluded
         }
-        self._set_aside_unscorable()
+        self._set_aside_unusable()
         self.conditions = replace(problem.conditions, season=self._season())
 
     def _count_origins(self) -> int:
@@ -84,13 +100,11 @@ class Evaluator:
             raise InsufficientHistoryError(self._why_none())
         return min(counts)
 
-    def _set_aside_unscorable(self) -> None:
+    def _set_aside_unusable(self) -> None:
         for name, folds in list(self.folds.items()):
-            obstacles = [self.problem.scorer(self.histories[name], fold).obstacle for fold in folds]
-            for layer in (obstacles[: self.n_origins], obstacles[self.n_origins :]):
-                if all(layer):
-                    self.excluded[name] = f"not scorable: {layer[-1]}"
-                    self.folds.pop(name, None)
+            if reason := _why_unusable(self.problem, self.histories[name], folds):
+                self.excluded[name] = reason
+                del self.folds[name]
         if not self.folds:
             raise DataValidationError(self._why_none())
 

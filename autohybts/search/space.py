@@ -63,9 +63,7 @@ class Space:
     """The grids from which candidates are drawn."""
 
     bases: tuple[ModelSpec, ...]
-    correctors: tuple[
-        ModelSpec, ...
-    ]  # one per set of parameters; each model's first is its default
+    correctors: tuple[ModelSpec, ...]  # one per parameter set; a model's first is its default
     windows: tuple[int, ...] = (7, 28)
     alphas: tuple[float, ...] = (0.5, 1.0)
     sources: tuple[str, ...] | None = None  # None: start from the default, refine with the others

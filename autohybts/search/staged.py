@@ -68,7 +68,7 @@ class Search:
             )
         return pd.DataFrame(rows)
 
-
+# %% ../../nbs/33_search/08_staged_search.ipynb #d1750197
 class _Stages:
     """Admits a stage's proposals under the budget and evaluates them."""
 

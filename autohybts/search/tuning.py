@@ -50,7 +50,7 @@ def with_setting(spec: Spec, name: str, value: Any, catalogue: Catalogue) -> Spe
         if rest and role in ("base", "corrector"):
             name, value = role, with_setting(getattr(spec, role), rest, value, catalogue)
         if isinstance(value, Spec) or (name in ("window", "alpha") and hasattr(spec, name)):
-            return replace(spec, **{name: value.item() if hasattr(value, "item") else value})
+            return replace(spec, **{name: value})
     raise ConfigurationError(f"{spec.name} has no parameter {name!r}.")
 
 # %% ../../nbs/33_search/09_parameter_tuning.ipynb #27b50ccd
@@ -62,9 +62,6 @@ def tune(
     grid = default_grid(spec, catalogue, conditions.season) if grid is None else grid
     if not grid:
         raise ConfigurationError(f"{spec.name} has nothing to tune by default; pass search_space.")
-    for name, values in grid.items():
-        if isinstance(values, str) or not hasattr(values, "__getitem__") or not len(values):
-            raise ConfigurationError(f"search_space[{name!r}] must be a list of values to try.")
     size, trials = math.prod(map(len, grid.values())), [spec]
     for point in random.Random(conditions.seed).sample(range(size), min(n_trials, size)):
         trial = spec

@@ -59,7 +59,7 @@ METRICS: dict[str, Callable[[FloatArray, FloatArray], float]] = {
 }
 SCALED_METRICS = ("MASE", "RMSSE")
 
-
+# %% ../../nbs/33_search/03_units.ipynb #529c9105
 class Scorer:
     """Scores any number of forecasts of one block, whose scale it works out once."""
 
@@ -150,7 +150,7 @@ def run_unit(
         return replace(unscored, status="FAILED", bill=bill, reason="the error is not finite")
     return Unit(history.series_id, fold, "SUCCEEDED", errors, bill, forecast, variability)
 
-
+# %% ../../nbs/33_search/03_units.ipynb #9dbe0091
 @dataclass(frozen=True)
 class Evaluation:
     """A candidate's units."""

@@ -128,7 +128,7 @@ class NestedResult:
         heading = f"<p>Nested CV: {len(self.usable)} of {len(self.outer)} folds usable</p>"
         return heading + self.summary.round(3).to_html()
 
-
+# %% ../../nbs/34_selection/04_nested_cv.ipynb #6658132b
 def _picks(fold: NestedFold) -> dict[str, Any]:
     if fold.run is None:
         return dict.fromkeys(["champion", "strategy", "best_standalone", "inner_selection_gap"])
@@ -182,7 +182,7 @@ def nested_cv(
             outer.append(NestedFold(first.fold_id, first.origin - 1, run, scores))
         except (DataValidationError, CoverageError) as error:
             outer.append(NestedFold(first.fold_id, first.origin - 1, reason=str(error)))
-    entrants = ("autohybts", "best_standalone", *(spec.name for spec in baselines))
+    entrants = ("autohybts", "best_standalone", *(spec.label for spec in baselines))
     return NestedResult(outer, problem.metrics, entrants, standalone_reference)
 
 # %% ../../nbs/34_selection/04_nested_cv.ipynb #1130c86f
@@ -213,5 +213,5 @@ def _outer_fold(
         problem.layout.horizon, problem.metric_season, variant=inner.conditions.variant
     )
     others = evaluator.evaluate_on(baselines, folds, untouched)
-    names = ["autohybts", "best_standalone", *(spec.name for spec in baselines)]
+    names = ["autohybts", "best_standalone", *(spec.label for spec in baselines)]
     return run, dict(zip(names, ours + others, strict=True))
