@@ -11,6 +11,7 @@ import csv
 import json
 import statistics
 import sys
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -108,15 +109,13 @@ def cores(folder: Path) -> list[dict[str, Any]]:
         flags = f"--series 48 --budget small --jobs {jobs} --out a.csv".split()
         return run([PYTHON, *ABLATION, *flags], folder).wall_seconds, rows(folder)
 
-    def panel(jobs: int) -> tuple[float, Any]:
-        usage = run([PYTHON, "-c", PANEL.format(series=400, points=200, jobs=jobs)], folder)
+    def panel(series: int, jobs: int) -> tuple[float, Any]:
+        usage = run([PYTHON, "-c", PANEL.format(series=series, points=200, jobs=jobs)], folder)
         return usage.wall_seconds, usage.output
 
-    result = []
-    for work, timed in (
-        ("ablation, 48 series, budget small", study),
-        ("forecast, 400 series of 200 points", panel),
-    ):
+    result, timings = [], {"ablation, 48 series, budget small": study}
+    timings |= {f"forecast, {n:,} series of 200 points": partial(panel, n) for n in (400, 4000)}
+    for work, timed in timings.items():
         (one, first), (two, second) = timed(1), timed(2)
         if first != second:
             sys.exit(f"{work}: two jobs gave another result than one")
