@@ -6,6 +6,7 @@ format:
     theme: cosmo
     css: styles.css
     toc: true
+    tbl-colwidths: false
     grid:
       body-width: 920px
     html-math-method: mathml

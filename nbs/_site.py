@@ -41,13 +41,13 @@ def outline(node: ast.FunctionDef | ast.ClassDef, lines: list[str]) -> str:
 
 def as_markdown(cell: NbCell) -> str:
     """`exports` shows the source; `export` shows an outline and folds the source away."""
-    source = cell.source.strip()
+    source = re.sub(r"(?m)^#\|.*", "", cell.source).strip()
     body = ast.parse(source).body
     public = [node for node in body if is_public(node)]
     anchors = " ".join(f"[]{{#{node.name.lower()}-definition}}" for node in public)
     if "exports" in cell.directives_:
         return f"{anchors}\n\n````python\n{source}\n````"
-    if all(isinstance(node, ast.Import | ast.ImportFrom | ast.If) for node in body):
+    if not body or (isinstance(body[0], ast.Import | ast.ImportFrom) and not public):
         return ""
     outlines = "\n\n\n".join(outline(node, source.splitlines()) for node in public)
     shown = f"{anchors}\n\n````python\n{outlines}\n````\n\n" if public else ""

@@ -31,7 +31,7 @@ website:
       - section: Metric definitions
         contents:
           - 03_scaled_error.ipynb
-          - 41_metrics/*.ipynb
+          - auto: 41_metrics/*.ipynb
       - section: Reference
         contents:
           - 25_differences.ipynb

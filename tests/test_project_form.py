@@ -1,6 +1,7 @@
 """The rooms and what each may import, light start-up, and notebooks as the only source."""
 
 import ast
+import json
 import re
 import runpy
 import subprocess
@@ -105,3 +106,9 @@ def test_the_link_check_finds_broken_links(tmp_path):
     )
     broken_links = runpy.run_path(str(ROOT / "tools/check_links.py"))["broken_links"]
     assert broken_links(tmp_path) == ["a.html: /a.html#gone", "a.html: lost.png"]
+
+
+def test_title_cells_hold_nothing_that_the_site_would_drop():
+    for path in ROOT.glob("nbs/**/*.ipynb"):
+        lines = json.loads(path.read_bytes())["cells"][0]["source"]
+        assert all(line.startswith(("# ", "> ", "\n")) for line in lines), path

@@ -107,7 +107,7 @@ def calibration_protocol(
         "split": split,
         "folds": [require_count("A number of origins", fold) for fold in listed("folds", folds)],
         "policies": {
-            name: asdict(_policy(policies[name])) for name in listed("policies", policies)
+            name: asdict(_policy(policies[name])) for name in listed("policies", list(policies))
         },
         "include": AutoHybridExperiment(**setting).procedure(include).include,
         "setting": setting,
