@@ -11,7 +11,7 @@ import signal
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import (
     FIRST_COMPLETED,
     BrokenExecutor,
@@ -21,7 +21,7 @@ from concurrent.futures import (
     wait,
 )
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from queue import SimpleQueue
@@ -61,6 +61,8 @@ class Outcome(Generic[Task, Value]):
 
 # %% ../nbs/30_foundation/06_parallel.ipynb #c70b0a74
 _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
+# Otherwise glibc returns its memory to the system after every task, only to fault it in again.
+_KEEP_MEMORY = {"MALLOC_TOP_PAD_": str(2**26), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
 
 
 def _serve(coordinator: int) -> None:
@@ -89,7 +91,8 @@ class _LocalProcesses(ThreadPoolExecutor):
     def _add_pool(self) -> None:
         from joblib.externals.loky import ProcessPoolExecutor
 
-        pool = ProcessPoolExecutor(1, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD)
+        env = _ONE_THREAD | _KEEP_MEMORY
+        pool = ProcessPoolExecutor(1, initializer=_serve, initargs=(os.getpid(),), env=env)
         self._pools.append(pool)
         self._idle.put(pool)
 
@@ -159,6 +162,12 @@ def _outcome(index: int, task: Task, future: Future[Value]) -> Outcome[Task, Val
     return Outcome(index, task, error=error)
 
 # %% ../nbs/30_foundation/06_parallel.ipynb #2a213b55
+def _run_batch(
+    function: Callable[[Task], Value], tasks: Sequence[Task]
+) -> list[tuple[Value | None, BaseException | None]]:
+    return [(outcome.value, outcome.error) for outcome in Workers().map(function, tasks)]
+
+
 @dataclass(frozen=True)
 class Workers:
     """Somewhere to run tasks; made by `open_workers`."""
@@ -173,6 +182,24 @@ class Workers:
         if self.executor is None:
             return self._map_here(function, tasks)
         return self._map_on(self.executor, partial(_run_checked, _installed(), function), tasks)
+
+    def map_batched(
+        self, function: Callable[[Task], Value], tasks: Sequence[Task]
+    ) -> Iterator[Outcome[Task, Value]]:
+        """Like `map`, for tasks so small that sending each on its own would show."""
+        size = 1 if self.executor is None else max(1, min(32, len(tasks) // (16 * self.capacity)))
+        batches = (tasks[start : start + size] for start in range(0, len(tasks), size))
+        lost: list[int] = []
+        for batch in self.map(partial(_run_batch, function), batches):
+            indices = range(batch.index * size, batch.index * size + len(batch.task))
+            if batch.error:
+                lost += indices
+                continue
+            for index, (value, error) in zip(indices, batch.result(), strict=True):
+                yield Outcome(index, tasks[index], value, error)
+        # One at a time, so that a task which kills its worker takes no other with it.
+        for outcome in self.map(function, [tasks[index] for index in lost]):
+            yield replace(outcome, index=lost[outcome.index])
 
     def _map_here(
         self, function: Callable[[Task], Value], tasks: Iterable[Task]

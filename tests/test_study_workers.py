@@ -19,7 +19,7 @@ from toy_study import wait_until, waiting_process
 
 import autohybts
 from autohybts.benchmarks import read_checkpoint, run_ablation, run_study, synthetic_cases
-from autohybts.parallel import WorkerMismatchError
+from autohybts.parallel import WorkerCrashError, WorkerMismatchError, open_workers
 
 TESTS = Path(__file__).parent
 pytestmark = pytest.mark.filterwarnings("ignore:The cluster has no workers yet")
@@ -142,3 +142,15 @@ def test_a_worker_with_other_code_is_refused(scheduler, tmp_path):
         options = {"on_error": "record", "checkpoint": tmp_path / "s.sqlite"}
         run_study(toy_study.study(2), scheduler=scheduler, **options)
     assert read_checkpoint(tmp_path / "s.sqlite").empty
+
+
+def test_a_task_that_kills_its_worker_takes_none_of_its_batch_along():
+    def inverse(number):
+        return os._exit(1) if number == 41 else 1 / number
+
+    with open_workers(2) as workers:
+        outcomes = sorted(workers.map_batched(inverse, range(100)), key=lambda one: one.index)
+    failures = {one.task: type(one.error) for one in outcomes if one.error}
+    assert failures == {0: ZeroDivisionError, 41: WorkerCrashError}
+    assert [one.value for one in outcomes[42:]] == [1 / number for number in range(42, 100)]
+    assert [one.index for one in outcomes] == list(range(100))

@@ -114,11 +114,13 @@ def cores(folder: Path) -> list[dict[str, Any]]:
         return usage.wall_seconds, usage.output
 
     result, timings = [], {"ablation, 48 series, budget small": study}
-    timings |= {f"forecast, {n:,} series of 200 points": partial(panel, n) for n in (400, 4000)}
+    timings |= {f"forecast, {n:,} series of 200 points": partial(panel, n) for n in (300, 3000)}
     for work, timed in timings.items():
-        (one, first), (two, second) = timed(1), timed(2)
-        if first != second:
+        # In this order, a machine that drifts faster or slower favours neither.
+        seconds, outputs = zip(*map(timed, (1, 2, 2, 1)), strict=True)
+        if any(output != outputs[0] for output in outputs):
             sys.exit(f"{work}: two jobs gave another result than one")
+        one, two = (seconds[0] + seconds[3]) / 2, (seconds[1] + seconds[2]) / 2
         result.append(
             {"work": work, "one_job_seconds": round(one, 1), "two_jobs_seconds": round(two, 1)}
         )
@@ -183,7 +185,8 @@ def main() -> None:
     if "peer" in args.only and not (args.peer and peer.is_file()):
         parser.error("--peer must name an environment that has bin/python")
     with TemporaryDirectory() as scratch:
-        run([PYTHON, "-c", WARM_UP], Path(scratch))
+        for code in (WARM_UP, PANEL.format(series=10, points=70, jobs=2)):
+            run([PYTHON, "-c", code], Path(scratch))
         for part in args.only:
             measured = parts[part](Path(scratch))
             print(part, json.dumps(measured), flush=True)

@@ -187,19 +187,14 @@ def _decide(group: Sequence[_Case]) -> Iterator[_Decision]:
         yield _Decision(weights, np.tensordot(weights, stacked(case), 1), own.independent, others)
 
 # %% ../../nbs/34_selection/27_anchored.ipynb #5d126a2a
-_BATCH = 50  # series to a task, since one series' widths take less time than sending them
-
-
 def _restated_errors(case: _Case, blend: FloatArray) -> FloatArray:
     """The blend's errors, partly restated for how much the series moves now."""
     growth = np.clip(case.scale[-1] / case.scale, 0.5, 3)
     return np.asarray((case.tested.actual - blend) * growth**0.5)
 
 
-def _batch_widths(
-    levels: Sequence[float], batch: list[tuple[FloatArray, Origins, int]]
-) -> list[Widths | None]:
-    return [checked_widths(*record, levels) for record in batch]
+def _own_widths(levels: Sequence[float], record: tuple[FloatArray, Origins, int]) -> Widths | None:
+    return checked_widths(*record, levels)
 
 
 def _widths(
@@ -212,11 +207,8 @@ def _widths(
         (_restated_errors(case, decision.blend), case.tested.ages, case.span)
         for case, decision in zip(group, decisions, strict=True)
     ]
-    batches = (records[start : start + _BATCH] for start in range(0, len(records), _BATCH))
-    outcomes = sorted(
-        workers.map(partial(_batch_widths, levels), batches), key=lambda one: one.index
-    )
-    return [widths for outcome in outcomes for widths in outcome.result()]
+    outcomes = workers.map_batched(partial(_own_widths, levels), records)
+    return [outcome.result() for outcome in sorted(outcomes, key=lambda one: one.index)]
 
 # %% ../../nbs/34_selection/27_anchored.ipynb #db895c9c
 def _intervals(
@@ -305,7 +297,7 @@ def forecast_anchored(
     report, steps = progress or (lambda *_: None), count(1)
     with nullcontext(workers) if workers else open_workers() as pool:
         outcomes = {}
-        for outcome in pool.map(prepare, panel):
+        for outcome in pool.map_batched(prepare, panel):
             outcomes[outcome.index] = outcome
             report(next(steps), len(panel) + 1)
         ordered = [outcomes[index] for index in range(len(panel))]
