@@ -157,8 +157,11 @@ class Calendar:
     def _in_months(self, periods: IntArray) -> NDArray[np.datetime64]:
         count, place = np.divmod(periods, len(self.slots))
         months = (count * self.every + self.phase).astype("datetime64[M]")
-        last = (months + 1).astype("datetime64[D]") - 1
-        days = np.minimum(months.astype("datetime64[D]") + (np.array(self.slots)[place] - 1), last)
+        day = np.timedelta64(1, "D")
+        last = (months + np.timedelta64(1, "M")).astype("datetime64[D]") - day
+        days = np.minimum(
+            months.astype("datetime64[D]") + (np.array(self.slots)[place] - 1) * day, last
+        )
         if self.business:
             days = np.busday_offset(days, 0, "modifiedfollowing")
         return np.asarray(days + np.timedelta64(self.clock, "us"))
