@@ -140,7 +140,7 @@ def _connect(scheduler: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise ConfigurationError("A scheduler needs Dask: pip install 'autohybts[dask]'.") from None
+        raise ConfigurationError("A scheduler needs Dask: pip install distributed.") from None
     try:
         return cast(Any, Client)(scheduler, set_as_default=False)
     except (OSError, ValueError) as error:
