@@ -4,10 +4,11 @@
 
 # %% auto #0
 __all__ = ['AutoHybridError', 'ConfigurationError', 'DataValidationError', 'InsufficientHistoryError', 'ModelError',
-           'CoverageError', 'TemporalLeakageError', 'SealedTestAccessError', 'require_choice']
+           'CoverageError', 'TemporalLeakageError', 'SealedTestAccessError', 'require_choice', 'require_count']
 
 # %% ../nbs/30_foundation/01_errors.ipynb #53489aa2
 from collections.abc import Iterable
+from numbers import Integral
 
 # %% ../nbs/30_foundation/01_errors.ipynb #e2cff5ac
 class AutoHybridError(Exception):
@@ -48,3 +49,12 @@ def require_choice(option: str, value: object, choices: Iterable[object]) -> Non
     if value not in valid:
         listed = ", ".join(map(str, valid))
         raise ConfigurationError(f"Unknown {option} {value!r}. Choose from: {listed}.")
+
+# %% ../nbs/30_foundation/01_errors.ipynb #8def3a65
+def require_count(option: str, value: object, least: int = 1) -> int:
+    """`value` as an integer, or `ConfigurationError`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise ConfigurationError(
+            f"{option} must be a whole number of at least {least}, not {value!r}."
+        )
+    return int(value)

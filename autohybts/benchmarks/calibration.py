@@ -26,9 +26,9 @@ from autohybts.benchmarks.results import describe_coverage, require_writable, wr
 from autohybts.benchmarks.runner import KeepSnapshot, Progress, Rows, Study, StudyCase, run_study
 from autohybts.console import run_command
 from autohybts.datasets import synthetic_daily, white_noise_daily
-from autohybts.errors import ConfigurationError, require_choice
+from autohybts.errors import ConfigurationError, require_choice, require_count
 from autohybts.experiment.front import AutoHybridExperiment
-from autohybts.experiment.options import listed, require_count
+from autohybts.experiment.options import listed
 from autohybts.files import plain, write_csv
 from autohybts.search.cache import UnitCache
 from autohybts.selection.chain import Selection, run_chain

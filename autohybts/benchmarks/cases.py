@@ -14,8 +14,7 @@ import numpy as np
 import pandas as pd
 
 from autohybts.datasets import BenchmarkSeries, load_benchmark, synthetic_daily
-from autohybts.errors import ConfigurationError
-from autohybts.experiment.options import require_count
+from autohybts.errors import ConfigurationError, require_count
 
 # %% ../../nbs/39_benchmarks/06_ablation_cases.ipynb #ffa369b8
 @dataclass(frozen=True, eq=False)

@@ -14,10 +14,10 @@ from typing import Any
 from autohybts.benchmarks.cases import AblationCase
 from autohybts.benchmarks.identity import protocol_header
 from autohybts.data.layout import Layout
-from autohybts.errors import ConfigurationError, require_choice
+from autohybts.errors import ConfigurationError, require_choice, require_count
 from autohybts.experiment.front import AutoHybridExperiment
 from autohybts.experiment.intake import take_in
-from autohybts.experiment.options import ExperimentOptions, require_count
+from autohybts.experiment.options import ExperimentOptions
 from autohybts.files import plain
 from autohybts.selection.policy import Policy
 

@@ -15,8 +15,7 @@ import pandas as pd
 
 from airas_eval.tasks.listing import markdown_table
 from autohybts.arrays import FloatArray
-from autohybts.errors import DataValidationError
-from autohybts.experiment.options import require_count
+from autohybts.errors import DataValidationError, require_count
 from autohybts.files import StrPath
 
 if TYPE_CHECKING:

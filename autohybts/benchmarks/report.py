@@ -12,8 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from autohybts.errors import ConfigurationError, DataValidationError, require_choice
-from autohybts.experiment.options import require_count
+from autohybts.errors import ConfigurationError, DataValidationError, require_choice, require_count
 
 # %% ../../nbs/39_benchmarks/10_ablation_report.ipynb #a4186d6b
 def _prepared(table: pd.DataFrame) -> pd.DataFrame:

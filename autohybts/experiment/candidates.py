@@ -9,8 +9,8 @@ __all__ = ['Params', 'as_spec', 'as_component', 'hybrid', 'decomposition', 'comb
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from autohybts.errors import ConfigurationError, require_choice
-from autohybts.experiment.options import require_count, require_positive, several
+from autohybts.errors import ConfigurationError, require_choice, require_count
+from autohybts.experiment.options import require_positive, several
 from autohybts.models.catalogue import Catalogue
 from autohybts.models.specs import (
     COMBINATION_METHODS,

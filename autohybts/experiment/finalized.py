@@ -15,8 +15,7 @@ import pandas as pd
 
 from autohybts.arrays import FloatArray
 from autohybts.data.covariates import frames_by_series
-from autohybts.errors import ConfigurationError, ModelError, require_choice
-from autohybts.experiment.options import require_count
+from autohybts.errors import ConfigurationError, ModelError, require_choice, require_count
 from autohybts.experiment.state import ColumnNames, SeriesState, per_series
 from autohybts.models.assembly import Assembler, Conditions, model_failures
 from autohybts.models.catalogue import Catalogue

@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
-from autohybts.errors import ConfigurationError, require_choice
+from autohybts.errors import ConfigurationError, require_choice, require_count
 from autohybts.experiment import evidence, rolling
 from autohybts.experiment.candidates import Params, as_spec
 from autohybts.experiment.external import ExternalComparison, ExternalResult, Prediction
 from autohybts.experiment.finalized import FinalizedForecaster
-from autohybts.experiment.options import ExperimentOptions, require_count, several
+from autohybts.experiment.options import ExperimentOptions, several
 from autohybts.experiment.results import Comparison
 from autohybts.experiment.workbench import Workbench
 from autohybts.files import StrPath

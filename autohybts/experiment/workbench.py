@@ -16,12 +16,12 @@ import pandas as pd
 
 from autohybts.data.covariates import Columns
 from autohybts.data.layout import MAX_AUTO_ORIGINS
-from autohybts.errors import ConfigurationError, require_choice
+from autohybts.errors import ConfigurationError, require_choice, require_count
 from autohybts.experiment import candidates
 from autohybts.experiment.candidates import Params, as_component, as_spec
 from autohybts.experiment.external import SealedTest
 from autohybts.experiment.intake import Intake, take_in
-from autohybts.experiment.options import ExperimentOptions, require_count, several
+from autohybts.experiment.options import ExperimentOptions, several
 from autohybts.experiment.results import Comparison, ModelResult, leaderboard
 from autohybts.models.specs import Spec
 from autohybts.parallel import open_workers

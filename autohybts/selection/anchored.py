@@ -18,7 +18,7 @@ import numpy as np
 from autohybts.arrays import FloatArray, Origins
 from autohybts.data.calendar import DAY, WEEK, Calendar
 from autohybts.data.series import RegularSeries
-from autohybts.errors import ConfigurationError, DataValidationError
+from autohybts.errors import DataValidationError, require_count
 from autohybts.parallel import Workers, open_workers
 from autohybts.selection.anchors import SEASONAL_NAIVE
 from autohybts.selection.backtest import ANCHOR, Backtest, backtest, within_reason
@@ -269,11 +269,6 @@ def _conclude(
         yield _answer(case, decision, _intervals(case.tested, forecast, own, pooled, levels))
 
 
-def _require_count(name: str, value: int, least: int = 1) -> None:
-    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
-        raise ConfigurationError(f"The {name} must be a whole number, at least {least}: {value!r}.")
-
-# %% ../../nbs/34_selection/27_anchored.ipynb #c8e031d0
 def forecast_anchored(
     panel: Sequence[RegularSeries],
     horizon: int,
@@ -288,9 +283,9 @@ def forecast_anchored(
 ) -> list[AnchoredForecast | Refusal]:
     """A forecast or a refusal for each series, in the panel's order."""
     check_levels(levels)
-    _require_count("horizon", horizon)
-    _require_count("seed", seed, least=0)
-    _require_count("season", 1 if season is None else season)
+    require_count("The horizon", horizon)
+    require_count("The seed", seed, least=0)
+    require_count("The season", 1 if season is None else season)
     prepare = partial(
         _prepare, horizon=horizon, season=season, non_negative=non_negative, shared=shared_calendar
     )
