@@ -83,7 +83,8 @@ demo: $(READY)
 # The README's picture.
 picture: $(READY)
 	$(BIN)/python -c "from autohybts import AutoHybridForecaster as Forecaster; \
-		ax = Forecaster(fh=24).fit('examples/air_passengers.csv').plot(); \
+		forecaster = Forecaster(fh=14, holidays='US', known=['temperature', 'rain_hours']); \
+		ax = forecaster.fit('examples/daily_rides.csv').plot('registered'); \
 		ax.figure.savefig('nbs/images/forecast.png', dpi=130)"
 
 studies: $(READY)

@@ -6,7 +6,7 @@
 __all__ = ['AutoHybridError', 'AutoHybridExperiment', 'AutoHybridForecaster', 'ConfigurationError', 'CoverageError',
            'DataValidationError', 'FinalizedForecaster', 'Forecast', 'Forecaster', 'InsufficientHistoryError',
            'ModelError', 'Policy', 'Refusal', 'SealedTestAccessError', 'TemporalLeakageError', 'UnitCache',
-           'check_model', 'load_model', 'save_model']
+           'check_model', 'load_model', 'save_model', 'score']
 
 # %% ../nbs/50_foundation/20_autohybts_api.ipynb #a7d1f1df
 import sys as _sys
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
         SealedTestAccessError,
         TemporalLeakageError,
     )
+    from autohybts.evaluation.comparison import score
     from autohybts.experiment.finalized import FinalizedForecaster
     from autohybts.experiment.front import AutoHybridExperiment
     from autohybts.forecast.distribution import Forecast, Refusal
@@ -57,6 +58,7 @@ _all_ = [
     "check_model",
     "load_model",
     "save_model",
+    "score",
 ]
 
 # %% ../nbs/50_foundation/20_autohybts_api.ipynb #e1a3a29c
@@ -74,6 +76,7 @@ _HOMES = {name: "errors" for name in _all_ if name.endswith("Error")} | {
     "check_model": "models.contract",
     "load_model": "saving.models",
     "save_model": "saving.models",
+    "score": "evaluation.comparison",
 }
 
 

@@ -1,43 +1,56 @@
 website:
   sidebar:
     contents:
-      - section: Start
+      - index.ipynb
+      - section: Forecasting
         contents:
-          - index.ipynb
-          - 02_forecast_a_file.ipynb
-          - 16_holidays_and_known_columns.ipynb
-          - 01_quickstart.ipynb
-          - 18_scoring.ipynb
-      - section: Tutorials
+          - 00_quickstart.ipynb
+          - 01_a_planners_week.ipynb
+          - 02_stock_and_totals.ipynb
+          - 03_forecast_a_file.ipynb
+          - 04_holidays_and_known_columns.ipynb
+          - 05_pretrained.ipynb
+      - section: Accuracy and speed
         contents:
-          - 04_panels.ipynb
-          - 05_datasets.ipynb
-          - 06_covariates.ipynb
-          - 07_streaming.ipynb
-          - 08_own_models.ipynb
-          - 10_tuning.ipynb
-          - 12_saving.ipynb
-          - 13_resumable_studies.ipynb
-          - 23_pretrained.ipynb
-          - 19_scoring_nas.ipynb
-          - 20_trusted_scores.ipynb
-      - section: Studies
+          - 06_accuracy.ipynb
+          - 07_speed.ipynb
+      - section: Guarded selection
         contents:
+          - 08_guarded_search.ipynb
           - 09_ablation.ipynb
+          - 10_classic_series.ipynb
           - 11_calibration.ipynb
-          - 14_accuracy.ipynb
-          - 15_speed.ipynb
-          - 17_classic_series.ipynb
-          - 21_scoring_speed.ipynb
+      - section: Using experiments
+        contents:
+          - 12_panels.ipynb
+          - 13_covariates.ipynb
+          - 14_streaming.ipynb
+          - 15_own_models.ipynb
+          - 16_tuning.ipynb
+          - 17_saving.ipynb
+          - 18_search_speed.ipynb
+      - section: Running studies
+        contents:
+          - 20_datasets.ipynb
+          - 21_resumable_studies.ipynb
           - 22_m4_daily_pilot.ipynb
-      - section: Metric definitions
+      - section: Scoring
         contents:
-          - 03_scaled_error.ipynb
-          - auto: 41_metrics/*.ipynb
-      - section: Reference
+          - 23_scoring.ipynb
+          - 24_scoring_nas.ipynb
+          - 25_trusted_scores.ipynb
+          - 26_scoring_speed.ipynb
+      - section: The project
         contents:
-          - 25_differences.ipynb
-          - 26_contributing.ipynb
+          - 27_differences.ipynb
+          - 28_contributing.ipynb
+      - section: Reference for airas_eval
+        contents:
+          - { section: Metric definitions, contents: 41_metrics/*.ipynb }
+          - { section: Evaluation tasks, contents: 42_tasks/*.ipynb }
+          - { section: Evaluator, contents: 43_evaluator/*.ipynb }
+      - section: Reference for autohybts
+        contents:
           - { section: Foundation, contents: 50_foundation/*.ipynb }
           - { section: Data, contents: 51_data/*.ipynb }
           - { section: Reading, contents: 52_reading/*.ipynb }
@@ -52,6 +65,9 @@ website:
           - { section: Selection, contents: 57_selection/*.ipynb }
           - { section: Experiment, contents: 58_experiment/*.ipynb }
           - { section: Forecaster, contents: 59_forecaster/*.ipynb }
+          - { section: Backtests and scores, contents: 59_forecaster/evaluation/*.ipynb }
+          - { section: Command line, contents: 59_forecaster/cli/*.ipynb }
+          - { section: Alerts, contents: 59_forecaster/alerts/*.ipynb }
           - { section: Reporting, contents: 60_reporting/*.ipynb }
           - { section: Saving, contents: 61_saving/*.ipynb }
           - { section: Data sets, contents: 62_datasets/*.ipynb }
@@ -61,5 +77,3 @@ website:
           - { section: Calibration, contents: 63_benchmarks/calibration/*.ipynb }
           - { section: Accuracy, contents: 63_benchmarks/accuracy/*.ipynb }
           - { section: Working data, contents: 63_benchmarks/working/*.ipynb }
-          - { section: Evaluation tasks, contents: 42_tasks/*.ipynb }
-          - { section: Evaluator, contents: 43_evaluator/*.ipynb }

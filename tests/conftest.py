@@ -1,3 +1,5 @@
+import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -13,6 +15,38 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip("needs real data and reference values in ../shared")
     return SHARED
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Headless Chromium: the program that CHROMIUM names, or one on the PATH."""
+    names = [os.environ.get("CHROMIUM", "chromium"), "google-chrome"]
+    if not (program := next(filter(None, map(shutil.which, names)), None)):
+        pytest.skip("needs chromium or google-chrome on the PATH, or its path in CHROMIUM")
+    from playwright.sync_api import sync_playwright
+
+    quiet = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=quiet)
+
+
+@pytest.fixture
+def open_page(browser):
+    """Opens an HTML file at a width. A script error, or a request for anything else, fails the test."""
+    pages, faults = [], []
+
+    def open_page(path, width=1100, **options):
+        page = browser.new_page(viewport={"width": width, "height": 800}, offline=True, **options)
+        pages.append(page)
+        page.on("pageerror", faults.append)
+        page.on("request", lambda request: request.url == path.as_uri() or faults.append(request))
+        page.goto(path.as_uri())
+        return page
+
+    yield open_page
+    for page in pages:
+        page.close()
+    assert not faults
 
 
 @pytest.fixture

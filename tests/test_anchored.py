@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from dateutil.tz import tzoffset
 from numpy.testing import assert_allclose, assert_array_equal
 
-from autohybts import Refusal
+from autohybts import AutoHybridForecaster, Refusal
 from autohybts.anchored import AnchoredForecaster
 from autohybts.data.calendar import HOUR, MINUTE, Calendar
 from autohybts.data.series import RegularSeries
@@ -76,6 +77,19 @@ def test_less_than_a_season_follows_its_trend_from_overlapping_origins():
 def test_zeros_before_a_launch_change_nothing():
     launched = forecast(np.r_[np.zeros(36), seasonal(48)])
     assert_array_equal(launched.point, forecast(seasonal(48)).point)
+
+
+@pytest.mark.parametrize(
+    "sales",
+    [
+        [5, 1, 3, 2, 1, 0, 5, 0, 5, 3, 1, 0, 3, 4, 2, 5, 1, 1, 2, 0, 0],
+        [0] * 25 + [1, 1, 2, 3, 1, 4, 5, 0, 2, 1],
+        [0] * 25 + [2, 1, 2, 4, 0, 1],
+    ],
+)
+def test_a_few_units_a_month_get_no_tail_in_the_hundreds(sales):
+    made = forecast(sales, 4)
+    assert made.mean.max() < 2 * max(sales) and made.interval(95)[1].max() < 100
 
 
 def test_sparse_demand_is_forecast_at_its_rate_not_at_zero():
@@ -217,3 +231,12 @@ def test_results_depend_on_the_seed_and_not_on_the_workers():
     with open_workers(2) as workers:
         assert table(workers=workers).equals(table())
     assert not table(seed=1).equals(table())
+
+
+def test_the_kind_of_time_zone_object_changes_nothing():
+    hours = pd.date_range("2024-03-25", periods=130, freq="h", tz="UTC")
+    made = [
+        AutoHybridForecaster(24).fit(pd.Series(50 + noise(130), hours.tz_convert(zone))).predict()
+        for zone in ("Etc/GMT-1", tzoffset(None, 3600))  # the second cannot be hashed
+    ]
+    assert_array_equal(*(table["y_pred"] for table in made))

@@ -73,7 +73,8 @@ def test_names_stay_text_in_the_page_and_the_spreadsheet(tmp_path):
         assert {row["series_id"] for row in csv.DictReader(written)} == {"'=1+1", *names[1:3]}
     page = Page(report)
     assert {*names, "Forecast of a&b.csv"} <= set(page.texts)
-    assert page.tags.count("svg") == 3 and not {"i", "link", "img"} & set(page.tags)
+    assert page.tags.count("figure") == 4 and not {"link", "img"} & set(page.tags)
+    assert "North" not in page.texts
 
 
 @pytest.mark.parametrize(
@@ -81,7 +82,7 @@ def test_names_stay_text_in_the_page_and_the_spreadsheet(tmp_path):
     [
         (["--out", "data.csv"], "different files"),
         (["--out", "same", "--report", "same"], "different files"),
-        (["--out", "forecast.xlsx"], ".csv or .parquet"),
+        (["--out", "forecast.xls"], ".csv, .parquet or .xlsx"),
         (["--out", "forecast.csv.zip"], "not .zip"),
         (["--out", "data.csv/f.csv"], "data.csv/f.csv: Not a directory"),
         (["--report", "."], "is a folder"),
@@ -129,4 +130,4 @@ def test_a_missing_file_is_named(capsys):
     assert forecast(file="nowhere.csv") == 1
     assert "nowhere.csv: No such file" in capsys.readouterr().err
     assert forecast(file=EXAMPLE.parent) == 1
-    assert "not a regular file" in capsys.readouterr().err
+    assert "in the folder" in capsys.readouterr().err

@@ -16,7 +16,7 @@ from numpy.testing import assert_allclose
 
 from autohybts import AutoHybridForecaster, ConfigurationError, load_model, save_model
 from autohybts.anchored import PretrainedForecaster
-from autohybts.anchored.pretrained.loading import Pretrained, find_model
+from autohybts.anchored.pretrained.loading import Pretrained, _pipeline, find_model
 from autohybts.reading.panel import to_panel
 
 pytestmark = pytest.mark.pretrained
@@ -79,7 +79,7 @@ def test_it_gives_what_the_library_gives(chronos_2):
 
 
 def test_few_digits_suffice_for_a_large_level(chronos_2):
-    y = WAVE[:48] + np.random.default_rng(0).normal(size=48)
+    y = np.resize(WAVE[:12], 520) + np.random.default_rng(0).normal(size=520)
     (small,) = deciles(chronos_2, to_panel(y).series)
     for model, tolerance in ((chronos_2, 0.01), (replace(chronos_2, bfloat16=True), 1)):
         assert_allclose(deciles(model, to_panel(y + 1e10).series)[0] - 1e10, small, atol=tolerance)
@@ -117,8 +117,9 @@ def test_a_chronos_3_folder_joins_and_a_changed_one_is_noticed(folder, tmp_path)
         (copy / "config.json").write_text(json.dumps(config | change))
         with pytest.raises(ConfigurationError, match=message):
             find_model(copy)
+    _pipeline.cache_clear()  # as in a new process
     with pytest.raises(ConfigurationError, match="no longer holds"):
-        find_model(replace(fitted.pretrained_, bfloat16=not fitted.pretrained_.bfloat16))
+        find_model(fitted.pretrained_)
     with pytest.raises(ConfigurationError, match="no config.json"):
         find_model(tmp_path)
 

@@ -18,10 +18,10 @@ MODULES = sorted(
     for path in (ROOT / package).rglob("*.py")
     if not path.is_symlink()
 )
-FOUNDATION = {"errors", "arrays", "files", "console", "installation", "parallel", "moved"}
+FOUNDATION = set("errors arrays files console installation parallel progress moved".split())
 SHARED = {"data", "forecast"}
 GUARDED = {"models", "search", "selection", "experiment"}
-FRONTS = {"forecaster", "reporting", "saving", "cli"}
+FRONTS = {"forecaster", "alerts", "reporting", "saving", "evaluation", "cli"}
 BELOW_FRONTS = SHARED | GUARDED | {"reading", "anchored"}
 MAY_IMPORT = {
     **dict.fromkeys(FOUNDATION | {"data", "models"}, set()),
@@ -116,9 +116,21 @@ def test_every_module_comes_from_a_notebook():
             assert source and (path.parent / source[1]).is_file(), path
 
 
-def test_every_page_of_the_reading_path_is_in_the_sidebar():
+def test_the_sidebar_lists_every_page_in_the_order_of_their_numbers():
     listed = re.findall(r"- (\w+\.ipynb)", (ROOT / "nbs/sidebar.yml").read_text())
-    assert sorted(listed) == sorted(path.name for path in ROOT.glob("nbs/*.ipynb"))
+    *numbered, index = sorted(path.name for path in ROOT.glob("nbs/*.ipynb"))
+    assert listed == [index, *numbered]
+
+
+def test_the_notebooks_links_lead_to_files():
+    links = [
+        (path, link)
+        for path in ROOT.glob("nbs/**/*.ipynb")
+        if ".ipynb_checkpoints" not in path.parts
+        for link in re.findall(r"\]\(([\w./]+\.ipynb)", path.read_text("utf-8"))
+    ]
+    assert len(links) > 100
+    assert not [(path.name, link) for path, link in links if not (path.parent / link).is_file()]
 
 
 def test_the_readmes_links_lead_to_files():

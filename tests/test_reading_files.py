@@ -86,7 +86,7 @@ def test_text_as_people_save_it(tmp_path, name):
 
 
 def test_workbook_with_a_cover_sheet_and_a_title(tmp_path):
-    with pd.ExcelWriter(tmp_path / "book.xlsx") as writer:
+    with pd.ExcelWriter(tmp_path / "book.xlsx", engine="openpyxl") as writer:
         pd.DataFrame({"About": ["Sales by month"]}).to_excel(writer, sheet_name="Cover")
         FRAME.to_excel(writer, sheet_name="Data", startrow=3, startcol=1, index=False)
         writer.sheets["Data"]["A1"] = "Sales"

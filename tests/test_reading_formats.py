@@ -163,7 +163,7 @@ def test_a_forecast_that_passes_2262_is_drawn(tmp_path):
     years = {n: pd.Series(SALES, pd.date_range(n, periods=24, freq="YS")) for n in ("2230", "2000")}
     fitted = AutoHybridForecaster(fh=20).fit(years)
     fitted.report(tmp_path / "report.html")
-    assert "2273-01-01" in (tmp_path / "report.html").read_text()
+    assert "<td>2273<td>" in (tmp_path / "report.html").read_text()
     assert fitted.plot().lines[-1].get_xdata()[-1] == np.datetime64("2273-01-01")
 
 

@@ -19,7 +19,18 @@ from autohybts.benchmarks import (
 from autohybts.datasets import get_data
 
 FIXTURES = Path(__file__).parent / "fixtures"
-RELEASED = json.loads((FIXTURES / "interface_0.1.0.json").read_text())
+RELEASES = {p.stem: json.loads(p.read_text()) for p in sorted(FIXTURES.glob("interface_*.json"))}
+
+
+def released(part):
+    """Run a test on each entry of this part of every release's interface."""
+    cases = [
+        pytest.param(name, offered, id=f"{release}-{name}")
+        for release, interface in RELEASES.items()
+        for name, offered in interface.get(part, {}).items()
+    ]
+    assert cases
+    return pytest.mark.parametrize(("where", "offered"), cases)
 
 
 def breaks(then, now):
@@ -51,10 +62,10 @@ def test_a_break_is_noticed():
     assert breaks(then, signature(lambda a, x=0, b=1, *, c=3, d: None)) == ["b", "c", "d"]
 
 
-@pytest.mark.parametrize("package", RELEASED["names"])
-def test_released_names_keep_their_members_and_arguments(package):
-    module, broken = import_module(package), {}
-    for name, members in RELEASED["names"][package].items():
+@released("names")
+def test_released_names_keep_their_members_and_arguments(where, offered):
+    module, broken = import_module(where), {}
+    for name, members in offered.items():
         assert name in module.__all__
         now = describe(getattr(module, name))
         for member, then in members.items():
@@ -65,14 +76,14 @@ def test_released_names_keep_their_members_and_arguments(package):
     assert not broken
 
 
-@pytest.mark.parametrize("path", RELEASED["paths"])
-def test_import_paths_that_the_pages_showed(path):
-    assert not [name for name in RELEASED["paths"][path] if not hasattr(import_module(path), name)]
+@released("paths")
+def test_import_paths_that_the_pages_showed(where, offered):
+    assert not [name for name in offered if not hasattr(import_module(where), name)]
 
 
-@pytest.mark.parametrize("command", RELEASED["commands"])
-def test_commands_keep_their_flags(command):
-    assert set(RELEASED["commands"][command]) <= set(flags(command))
+@released("commands")
+def test_commands_keep_their_flags(where, offered):
+    assert set(offered) <= set(flags(where))
 
 
 def test_a_saved_model_with_registered_classes():

@@ -114,6 +114,22 @@ def test_version_1_files_open(tmp_path):
     assert forecaster.summary_["model"].iloc[0] in (tmp_path / "report.html").read_text()
 
 
+def test_a_version_2_file_opens_with_every_table(tmp_path):
+    loaded = load_model(FIXTURES / "forecaster_v2_every_table.zip")
+    assert_allclose(loaded.forecast_.y_pred[:3], [121.39007, 141.475055, 120.563084])
+    ahead = loaded.predict()
+    assert_allclose(ahead.y_pred[:3], [121.39007, 262.865125, 383.428209])
+    assert list(ahead.shop[::3]) == ["*", "north", "south"]
+    assert loaded.alerts_[["series_id", "kind"]].to_numpy().tolist() == [["south", "zeros"]]
+    assert_allclose(loaded.effects_.adds, [19.284311, 13.209816, 8.148403])
+    assert_allclose(loaded.misses_.error, [14.641115, 8.452138, 11.222991])
+    assert list(loaded.events_.name) == ["fair"] * 5
+    assert loaded.pretrained_.name == "amazon/chronos-2"
+    assert loaded.pretrained_.revision.startswith("915ec43")
+    loaded.report(tmp_path / "report.html")
+    assert "perhaps a stock-out" in (tmp_path / "report.html").read_text()
+
+
 def test_damage_is_reported_or_harmless(tmp_path):
     path = save_model(model := panel_model(), tmp_path / "m.zip")
     whole, expected, refused = path.read_bytes(), model.predict(1), 0

@@ -7,10 +7,11 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import psutil
 import pytest
@@ -18,6 +19,7 @@ import toy_study
 from toy_study import wait_until, waiting_process
 
 import autohybts
+from autohybts.anchored.members import training
 from autohybts.benchmarks import read_checkpoint, run_ablation, run_study, synthetic_cases
 from autohybts.parallel import WorkerCrashError, WorkerMismatchError, open_workers
 
@@ -106,8 +108,8 @@ def scheduler(tmp_path_factory):
         yield json.loads(file.read_text())["address"]
 
 
-def dask_worker(scheduler, folder):
-    flags = (*LOOPBACK, "--nthreads", 1, "--no-nanny", "--local-directory", folder)
+def dask_worker(scheduler, folder, *flags):
+    flags = (*flags, *LOOPBACK, "--nthreads", 1, "--no-nanny", "--local-directory", folder)
     return python("-m", "distributed.cli.dask_worker", scheduler, *flags, cwd=folder, **QUIET)
 
 
@@ -142,6 +144,33 @@ def test_a_worker_with_other_code_is_refused(scheduler, tmp_path):
         options = {"on_error": "record", "checkpoint": tmp_path / "s.sqlite"}
         run_study(toy_study.study(2), scheduler=scheduler, **options)
     assert read_checkpoint(tmp_path / "s.sqlite").empty
+
+
+def test_a_worker_without_the_package_is_refused_by_name(scheduler, tmp_path):
+    (tmp_path / "autohybts.py").write_text("raise ModuleNotFoundError('No module named autohybts')")
+    refused = partial(pytest.raises, WorkerMismatchError, match="worker 'bare'.*named autohybts")
+    with dask_worker(scheduler, tmp_path, "--name", "bare"):
+        with refused():
+            run_study(toy_study.study(2), scheduler=scheduler, on_error="record")
+        with refused():
+            autohybts.AutoHybridForecaster(2, scheduler=scheduler).fit([1.0, 2, 3, 4])
+
+
+def test_a_worker_that_dies_in_pooled_learning_costs_nothing(tmp_path, monkeypatch):
+    fit, died = training.LEARNERS["pooled ridge"], tmp_path / "died"
+
+    def dying_once(*arguments):
+        with suppress(FileExistsError):
+            died.mkdir()
+            os._exit(1)
+        return fit(*arguments)
+
+    sales = 50 + np.random.default_rng(0).normal(size=(300, 12)).cumsum(axis=0)
+    expected = autohybts.AutoHybridForecaster(3).fit(sales).predict()
+    monkeypatch.setitem(training.LEARNERS, "pooled ridge", dying_once)
+    made = autohybts.AutoHybridForecaster(3, n_jobs=2).fit(sales).predict()
+    assert died.exists()
+    pd.testing.assert_frame_equal(made, expected, check_exact=True)
 
 
 def test_a_task_that_kills_its_worker_takes_none_of_its_batch_along():

@@ -172,7 +172,7 @@ def test_series_beyond_the_sample_are_taught_by_it(monkeypatch):
     price = 1 + 0.2 * noise(48 * 30).reshape(30, 48)
     sales = 100 - 50 * (price - 1) + noise(48 * 30, 1).reshape(30, 48)
     panel = [series(y[:45], months, price=x) for y, x in zip(sales, price, strict=True)]
-    monkeypatch.setattr("autohybts.anchored.engine._SAMPLE", (8, 8))
+    monkeypatch.setattr("autohybts.anchored.sampling.sample_size", lambda *_: 8)
     made = [one.point for one in AnchoredForecaster().forecast(panel, 3)]
     assert np.abs(made - sales[:, 45:]).mean() < 1.3
 

@@ -1,4 +1,4 @@
-"""Time autohybts beside release 1.0.0rc4 of the package that it replaces, and at scale.
+"""Time the guarded search beside release 1.0.0rc4 of the package that it replaces, and at scale.
 
     python -m venv ../peer && ../peer/bin/pip install "autohybts[stats]==1.0.0rc4" "pandas<3"
     python tools/speed.py --peer ../peer
@@ -6,17 +6,13 @@
 Everything runs as a whole process, in turn. `cores` needs two idle cores, and `m4` the M4 files.
 """
 
-import argparse
 import csv
-import json
 import statistics
 import sys
-from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-from processes import Usage, machine, run
+from processes import Usage, measure, run
 
 PYTHON = Path(sys.executable)
 ABLATION = ["-m", "autohybts.benchmarks.ablation"]
@@ -35,14 +31,6 @@ print(len(board), board.n_units.sum())
 STUDY = """
 from autohybts.benchmarks import run_ablation, synthetic_cases
 run_ablation(synthetic_cases({series}, n={points}))
-"""
-PANEL = """
-import hashlib
-from autohybts import AutoHybridForecaster
-from autohybts.datasets import synthetic_daily
-panel = {{f"s{{i}}": synthetic_daily(n={points}, seed=i) for i in range({series})}}
-table = AutoHybridForecaster(fh=7, n_jobs={jobs}).fit(panel).predict()
-print(hashlib.sha256(table.to_csv().encode()).hexdigest())
 """
 # M4's series by frequency, and what each is timed on: itself, or series of about its length.
 M4 = {
@@ -93,12 +81,10 @@ def beside_peer(folder: Path, peer: Path) -> dict[str, Any]:
 
 def scale(folder: Path) -> list[dict[str, Any]]:
     """Ten times the series, and ten times their length."""
-    sizes = [("ablation", STUDY, *size) for size in ((3, 400), (30, 400), (3, 4000))]
-    sizes += [("forecast", PANEL, *size) for size in ((100, 70), (1000, 70), (100, 700))]
     return [
-        {"work": work, "series": series, "points": points}
-        | cost(run([PYTHON, "-c", code.format(series=series, points=points, jobs=1)], folder))
-        for work, code, series, points in sizes
+        {"work": "ablation", "series": series, "points": points}
+        | cost(run([PYTHON, "-c", STUDY.format(series=series, points=points)], folder))
+        for series, points in ((3, 400), (30, 400), (3, 4000))
     ]
 
 
@@ -109,12 +95,7 @@ def cores(folder: Path) -> list[dict[str, Any]]:
         flags = f"--series 48 --budget small --jobs {jobs} --out a.csv".split()
         return run([PYTHON, *ABLATION, *flags], folder).wall_seconds, rows(folder)
 
-    def panel(series: int, jobs: int) -> tuple[float, Any]:
-        usage = run([PYTHON, "-c", PANEL.format(series=series, points=200, jobs=jobs)], folder)
-        return usage.wall_seconds, usage.output
-
     result, timings = [], {"ablation, 48 series, budget small": study}
-    timings |= {f"forecast, {n:,} series of 200 points": partial(panel, n) for n in (300, 3000)}
     for work, timed in timings.items():
         # In this order, a machine that drifts faster or slower favours neither.
         seconds, outputs = zip(*map(timed, (1, 2, 2, 1)), strict=True)
@@ -159,42 +140,10 @@ def m4(folder: Path) -> list[dict[str, Any]]:
     return result
 
 
-def main() -> None:
-    parts = {
-        "peer": lambda folder: beside_peer(folder, peer),
-        "scale": scale,
-        "cores": cores,
-        "m4": m4,
-    }
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
-    parser.add_argument("--peer", type=Path, help="an environment with autohybts 1.0.0rc4")
-    parser.add_argument(
-        "--only",
-        nargs="+",
-        choices=parts,
-        default=list(parts),
-        help="keep the other parts as stored",
-    )
-    parser.add_argument(
-        "--out", type=Path, default=Path(__file__).parents[1] / "results/speed.json"
-    )
-    args = parser.parse_args()
-    peer = Path(args.peer or "").absolute() / "bin/python"
-    if "peer" in args.only and not (args.peer and peer.is_file()):
-        parser.error("--peer must name an environment that has bin/python")
-    with TemporaryDirectory() as scratch:
-        for code in (WARM_UP, PANEL.format(series=10, points=70, jobs=2)):
-            run([PYTHON, "-c", code], Path(scratch))
-        for part in args.only:
-            measured = parts[part](Path(scratch))
-            print(part, json.dumps(measured), flush=True)
-            stored = json.loads(args.out.read_text()) if args.out.exists() else {}
-            args.out.write_text(
-                json.dumps(stored | {"machine": machine(), part: measured}, indent=2) + "\n"
-            )
+def warm_up(folder: Path) -> None:
+    run([PYTHON, "-c", WARM_UP], folder)
 
 
 if __name__ == "__main__":
-    main()
+    parts = {"peer": beside_peer, "scale": scale, "cores": cores, "m4": m4}
+    measure(__doc__, "speed.json", parts, warm_up)

@@ -98,7 +98,7 @@ def wape(series: Sequence[QuantileForecast]) -> float:
 def bias(series: Sequence[QuantileForecast]) -> float:
     """Total excess of the median over the actual values, as a fraction of total absolute volume."""
     actual, quantiles = _pooled(series)
-    return float((quantiles[:, MEDIAN] - actual).sum() / np.abs(actual).sum())
+    return forecast_error.bias(actual, quantiles[:, MEDIAN])
 
 # %% ../../nbs/41_metrics/11_quantile_metrics.ipynb #5dce7494
 def _mean_share(

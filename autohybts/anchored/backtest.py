@@ -8,6 +8,7 @@ __all__ = ['ANCHOR', 'SEASONAL_NAIVE', 'Challengers', 'Backtest', 'restored', 'b
 # %% ../../nbs/54_anchored/07_backtests.ipynb #bb02577d
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -43,7 +44,7 @@ class Backtest:
     def history(self) -> History:
         return self.now.history
 
-    @property
+    @cached_property
     def ages(self) -> Origins:
         """How many steps before the end each origin lies."""
         return len(self.history) - self.origins
@@ -53,7 +54,7 @@ class Backtest:
         """Of each forecast value, (origins, horizon)."""
         return self.origins[:, None] + np.arange(self.history.horizon)
 
-    @property
+    @cached_property
     def tested(self) -> IntArray:
         """The rows of validation, and the last."""
         return np.flatnonzero(self.ages <= self.span)
@@ -92,13 +93,15 @@ def _adjusted(
     if odd.any():
         history = replace(history, actual=np.where(odd, np.nan, history.actual))
         found = effects[1].on(history)
-    level = np.r_[jumps.cumsum() - jumps.sum(), np.zeros(history.horizon)]
-    return [adjust(history, one, level) for one in (effects[0].on(history), found)], odd, jumps
+    level = np.append(jumps.cumsum() - jumps.sum(), np.zeros(history.horizon))
+    now = adjust(history, found, level)
+    same = effects[0].age == effects[1].age
+    return [now if same else adjust(history, effects[0].on(history), level), now], odd, jumps
 
 
 def _actual(history: History, origins: Origins, odd: BoolArray, shifts: IntArray) -> FloatArray:
     times = origins[:, None] + np.arange(history.horizon)
-    actual = np.r_[history.actual, np.full(history.horizon, np.nan)][times]
+    actual = np.append(history.actual, np.full(history.horizon, np.nan))[times]
     actual[odd[origins - 1]] = np.nan
     for shift in shifts:
         actual[(origins[:, None] < shift + CONFIRMING) & (times >= shift)] = np.nan
@@ -124,19 +127,18 @@ def _run(
 ) -> dict[str, FloatArray]:
     given = adjusted.y[-used:], origins - (len(adjusted.y) - used), adjusted.history.horizon
     with np.errstate(over="ignore", invalid="ignore"):
-        return {
-            name: restored(method(*given), adjusted, origins) for name, method in methods.items()
-        }
+        made = np.array([method(*given) for method in methods.values()])
+        return dict(zip(methods, restored(made, adjusted, origins), strict=True))
 
 # %% ../../nbs/54_anchored/07_backtests.ipynb #4b5bdcd7
 def backtest(history: History, plan: Plan, effects: tuple[Effects, Effects]) -> Backtest:
-    """Run the methods that suit a series, with `effects` as of the plan's span and as of now."""
+    """Run the methods that suit a series, with `effects` as of the plan's `span` and `newest`."""
     (then, now), odd, jumps = _adjusted(history, effects)
     history, length, shifts = now.history, len(history), np.flatnonzero(jumps)
     origins = (length - plan.ages)[(length - plan.ages >= 2) | (plan.ages == 0)]
     used = _used(history, length - origins[0])
     lowest = np.minimum(then.y, now.y)[-used:]
-    chosen = lineup(lowest, history.horizon, history.kind, history.seasons)
+    chosen = lineup(lowest, history.horizon, history.kind, history.seasons, plan.lean)
     made = _run(chosen.members | chosen.challengers, then, origins, used)
     if not np.array_equal(then.effect, now.effect):
         for name, row in _run(chosen.members | chosen.challengers, now, origins[-1:], used).items():

@@ -15,16 +15,18 @@ from autohybts.anchored.closures import is_discontinued
 from autohybts.anchored.explanation import decision
 from autohybts.anchored.history import History
 from autohybts.anchored.members.pooled import LEVELS, MEDIAN
-from autohybts.anchored.quantiles.counts import is_whole
+from autohybts.anchored.quantiles.counts import is_whole, young_counts
 from autohybts.anchored.quantiles.mixing import (
     Candidates,
     candidates,
     mixed_offsets,
     offset_sources,
+    unscored,
 )
 from autohybts.anchored.weights import ErrorProducts, bands, blend_weights, error_products
 from autohybts.arrays import FloatArray
 from autohybts.forecast.decision import Decision
+from autohybts.forecast.dependence import step_correlation, step_evidence
 from autohybts.forecast.distribution import Forecast
 
 # %% ../../nbs/54_anchored/10_conclusion.ipynb #b5b4a232
@@ -54,6 +56,7 @@ class Draft:
     blend: FloatArray  # (origins, horizon); the last row is the forecast
     candidates: Candidates
     decision: Decision
+    steps: FloatArray  # from `step_evidence`
 
 
 def draft(
@@ -61,7 +64,7 @@ def draft(
     own: ErrorProducts,
     others: Pooled,
     shares: dict[str, float],  # that challengers start with; the anchor has the rest
-    panel_size: int,
+    panel_size: int | None,  # None leaves the mix of quantiles to the panel
 ) -> Draft:
     """Blend the contenders of one series."""
     history, names = tested.history, list(tested.forecasts)
@@ -77,7 +80,9 @@ def draft(
     blend = np.einsum("ch,coh->oh", weights, np.array(list(tested.forecasts.values())))
     means = dict(zip(names, weights.mean(axis=1).tolist(), strict=True))
     reasons = decision(tested, blend, means, own.independent, others.series)
-    return Draft(history, blend, candidates(tested, blend, panel_size), reasons)
+    steps = step_evidence(tested.actual - blend, tested.origins)
+    sources = candidates(tested, blend, panel_size) if panel_size else unscored(tested, blend)
+    return Draft(history, blend, sources, reasons, steps)
 
 # %% ../../nbs/54_anchored/10_conclusion.ipynb #b376d0db
 _TRACE = 0.1  # of the usual sale: a smaller quantile is a zero that mixing has blurred
@@ -120,13 +125,16 @@ def limited_forecast(
     return Forecast(history.series_id, point, point, LEVELS, values, low, whole=whole), why
 
 
-def finished(made: Draft, others: Pooled) -> Forecast:
+def finished(made: Draft, others: Pooled, panel_steps: FloatArray | None = None) -> Forecast:
     """The forecast, with its mean and its reasons."""
     history, point = made.history, made.blend[-1]
     offsets = mixed_offsets(made.candidates, others.total, others.series)
-    forecast, why = limited_forecast(history, point, point + offsets)
+    young = young_counts(history, point)
+    forecast, why = limited_forecast(history, point, point + offsets if young is None else young)
     reasons = replace(made.decision, explanation=made.decision.explanation + why)
-    forecast, is_mean = replace(forecast, decision=reasons), history.sparse or history.plain
+    correlation = step_correlation(made.steps, panel_steps)[history.steps]
+    forecast = replace(forecast, decision=reasons, correlation=correlation)
+    is_mean = history.sparse or history.plain
     return forecast if is_mean else replace(forecast, mean=forecast.expectation())
 
 # %% ../../nbs/54_anchored/10_conclusion.ipynb #ea65f2a2

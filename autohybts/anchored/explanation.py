@@ -12,6 +12,7 @@ import numpy as np
 
 from autohybts.anchored.backtest import SEASONAL_NAIVE, Backtest
 from autohybts.anchored.effects.regressors import EVENTS, HOLIDAYS
+from autohybts.anchored.findings import accidents, additions, misses
 from autohybts.arrays import FloatArray
 from autohybts.data.calendar import IntArray
 from autohybts.forecast.decision import Contender, Decision
@@ -128,8 +129,8 @@ def decision(
     story = [*_preparation(tested), _opening(tested)]
     if not tested.history.plain:
         story.append(_trial(contenders, origins, independent, others))
-    errors = error(blend), error(tested.forecasts[SEASONAL_NAIVE])
+    own, naive = error(blend), error(tested.forecasts[SEASONAL_NAIVE])
     effects = tuple(_effects(tested).items())
-    return Decision(
-        _label(tested, contenders), " ".join(story), contenders, origins, *errors, effects
-    )
+    found = accidents(tested), misses(tested, blend), additions(tested, blend[-1])
+    label = _label(tested, contenders)
+    return Decision(label, " ".join(story), contenders, origins, own, naive, effects, *found)

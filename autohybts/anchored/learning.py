@@ -73,16 +73,19 @@ class Learned:
     """All that a panel has to teach."""
 
     plan: Plan
-    effects: tuple[Effects, Effects]  # as of the start of validation, and as of now
+    effects: tuple[Effects, Effects]  # as of the start of validation, and for the forecast
     members: list[tuple[Challengers, float]]  # each with its starting share
     contenders: Pooled
     mixes: Pooled
+    steps: FloatArray  # the sum of the drafts'
     trials: Sequence[Trial] = ()  # for a pretrained model
 
     def apply(self, history: History) -> Forecast:
         """The forecast of a series of the same kind, which ends no earlier than the panel."""
         tested, own, shares = _challenged(self.members, backtest(history, self.plan, self.effects))
-        return finished(draft(tested, own, self.contenders, shares, self.plan.series), self.mixes)
+        size = None if self.plan.lean else self.plan.series
+        made = draft(tested, own, self.contenders, shares, size)
+        return finished(made, self.mixes, self.steps)
 
 
 def _drafted(
@@ -133,13 +136,14 @@ def learn(
     workers: Workers,
     tick: Callable[[], None] = lambda: None,
     trials: int = 0,  # how many to set up for a pretrained model
+    lean: bool = False,  # if the series stand for a large panel
 ) -> tuple[Learned | None, list[Forecast | Refusal]]:
     """What the panel teaches, unless all of it was refused; and an answer for each of its series."""
-    plan = plan_for(panel)
+    plan = plan_for(panel, lean)
     sample = evenly(panel, min(_EFFECT_SERIES, _EFFECT_VALUES * plan.series // plan.values))
-    then, now = trained(
-        {age: partial(fit_effects, sample, age) for age in (plan.span, 0)}, workers
-    ).values()
+    ages = plan.span, plan.newest
+    effects = trained({age: partial(fit_effects, sample, age, lean) for age in ages}, workers)
+    then, now = map(effects.__getitem__, ages)
     found: dict[int, Backtest | Refusal] = {}
     for outcome in workers.map_batched(partial(backtest, plan=plan, effects=(then, now)), panel):
         found[outcome.index] = refusal_of(outcome) or outcome.result()
@@ -159,10 +163,13 @@ def learn(
     others = [
         mixes.without(one.candidates.excess, one.candidates.independent[0] > 0) for one in drafts
     ]
-    made = map(finished, drafts, others)
+    steps = _sum([(one.steps, 1) for one in drafts]).total
+    made = map(partial(finished, panel_steps=steps), drafts, others)
     read = [
         history for history, one in zip(panel, answers, strict=True) if isinstance(one, Backtest)
     ]
     drafted = list(zip(read, (tested for tested, *_ in tasks), drafts, others, strict=True))
-    learned = Learned(plan, (then, now), challengers, contenders, mixes, _trials(drafted, trials))
+    learned = Learned(
+        plan, (then, now), challengers, contenders, mixes, steps, _trials(drafted, trials)
+    )
     return learned, [one if isinstance(one, Refusal) else next(made) for one in answers]

@@ -12,7 +12,7 @@ from functools import partial
 
 import numpy as np
 
-from autohybts.anchored.history import Kind, kind_of
+from autohybts.anchored.history import Kind, kind_of, main_season
 from autohybts.anchored.members.long_lags import (
     cycle_forecasts,
     direct_forecasts,
@@ -56,16 +56,20 @@ _LONG_CYCLE = 12  # steps; beyond this, a method that lacks the season is no use
 _MANY_WEEKS = 200  # days, from which the two structural members agree and one will do
 
 
-def _trend_season(y: FloatArray, season: int, seasons: tuple[float, ...]) -> dict[str, Method]:
+def _trend_season(
+    y: FloatArray, season: int, seasons: tuple[float, ...], lean: bool
+) -> dict[str, Method]:
     def theta(y: FloatArray, origins: Origins, horizon: int) -> FloatArray:
         seasonal = (origins[:, None] > 2 * season) | (season <= _LONG_CYCLE)
         return np.where(seasonal, theta_forecasts(y, origins, horizon, season), np.nan)
 
+    if (many_weeks := season in (5, 6, 7) and len(y) > _MANY_WEEKS) and lean:
+        return {"theta": theta}
     structural = partial(structural_forecasts, seasons=seasons)
     members: dict[str, Method] = {"theta": theta, "structural": structural}
     if y.min() > 0:
         members["structural on logs"] = _on_logs(structural)
-        if season in (5, 6, 7) and len(y) > _MANY_WEEKS:
+        if many_weeks:
             del members["structural"]
     return members
 
@@ -92,9 +96,11 @@ def _long_season(y: FloatArray, horizon: int, seasons: tuple[int, ...]) -> dict[
 _CYCLES, _LONG_CYCLES, _SPARSE_CYCLES = 7, 3, 12  # a mean of sparse values needs the most
 
 
-def lineup(y: FloatArray, horizon: int, kind: Kind, seasons: tuple[float, ...]) -> Lineup:
+def lineup(
+    y: FloatArray, horizon: int, kind: Kind, seasons: tuple[float, ...], lean: bool = False
+) -> Lineup:
     """The anchor's members and their challengers."""
-    season = round(seasons[0]) if seasons else 1
+    season = main_season(seasons)
     cycle = partial(cycle_forecasts, season=season)
     if kind in ("constant", "short"):
         return Lineup({"last value": partial(cycle, season=1)}, {})
@@ -116,7 +122,7 @@ def lineup(y: FloatArray, horizon: int, kind: Kind, seasons: tuple[float, ...]) 
         shifted = partial(shifted_cycle_forecasts, season=season, cycles=_CYCLES)
         challengers["median cycle at the latest level"] = shifted
     if kind == "trend-season":
-        return Lineup(_trend_season(y, season, seasons), challengers)
+        return Lineup(_trend_season(y, season, seasons, lean), challengers)
     whole = tuple(map(round, seasons))
     challengers["median of long cycles"] = partial(cycle, season=whole[-1], cycles=_LONG_CYCLES)
     return Lineup(_long_season(y, horizon, whole), challengers)

@@ -9,6 +9,7 @@ __all__ = ['MAX_PERIODS', 'Missing', 'Duplicates', 'RegularSeries', 'show_stamp'
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
+from weakref import WeakValueDictionary
 
 import numpy as np
 import pandas as pd
@@ -42,7 +43,7 @@ class RegularSeries:
     @property
     def n_filled(self) -> int:
         """How many periods had no value."""
-        return int((~self.observed).sum())
+        return len(self.observed) - int(np.count_nonzero(self.observed))
 
     def head(self, n: int) -> Self:
         """The series as it stood after `n` periods. What is known ahead stays whole."""
@@ -56,7 +57,7 @@ class RegularSeries:
 
     def to_pandas(self) -> "pd.Series[float]":
         """The values, filled ones included, by date."""
-        return pd.Series(self.values, index=self.index, name=self.series_id)
+        return pd.Series(self.values, index=self.index.copy(), name=self.series_id)
 
 
 def show_stamp(stamp: Any) -> str:
@@ -116,6 +117,16 @@ def _check_gaps(periods: IntArray, calendar: Calendar, tz: Any, missing: Missing
         )
 
 
+_INDEXES: WeakValueDictionary[Any, pd.Index] = WeakValueDictionary()
+
+
+def _index(calendar: Calendar, first: int, last: int, tz: Any) -> pd.Index:
+    """Series over the same periods share their dates, which are as large as their values."""
+    if (index := _INDEXES.get(key := (calendar, first, last, repr(tz)))) is None:
+        index = _INDEXES[key] = calendar.stamps(np.arange(first, last + 1), tz)
+    return index
+
+
 def regularize(
     series_id: str,
     stamps: pd.Index,  # in order
@@ -138,5 +149,5 @@ def regularize(
     filled = values[observed.cumsum() - 1]
     if missing == "zero":
         filled, observed = np.where(observed, filled, 0.0), np.ones_like(observed)
-    index = calendar.stamps(np.arange(periods[0], periods[-1] + 1), tz)
+    index = _index(calendar, periods[0], periods[-1], tz)
     return RegularSeries(series_id, filled, observed, index, calendar)

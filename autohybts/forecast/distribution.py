@@ -16,6 +16,8 @@ import numpy as np
 from autohybts.arrays import FloatArray
 from autohybts.errors import ConfigurationError, ModelError
 from autohybts.forecast.decision import Decision
+from autohybts.forecast.dependence import USUAL_CORRELATION
+from autohybts.forecast.running_totals import total_quantiles
 
 # %% ../../nbs/53_forecast/02_distribution.ipynb #ca044ca4
 _LARGEST = np.finfo(float).max
@@ -73,6 +75,10 @@ def _checked_arrays(forecast: "Forecast") -> dict[str, FloatArray]:
         raise ModelError("The forecast holds a missing or infinite value.")
     if not forecast.low <= forecast.high:
         raise ModelError(f"A forecast cannot lie between {forecast.low} and {forecast.high}.")
+    if (rho := forecast.correlation) is not None and not (
+        np.shape(rho) == point.shape and np.min(rho) >= 0 and np.max(rho) <= 1
+    ):
+        raise ModelError("A forecast's correlation needs a value from 0 to 1 for each step.")
     values = np.sort(values.reshape(shape), axis=0)
     return {"point": point, "mean": mean, "levels": levels, "values": values}
 
@@ -90,6 +96,9 @@ class Forecast:
     high: float = np.inf  # or above
     whole: bool = False  # quantiles are whole numbers
     decision: Decision | None = None
+    correlation: FloatArray | None = (
+        None  # (horizon,): the mean one among the errors up to each step
+    )
 
     def __post_init__(self) -> None:
         vars(self).update(_checked_arrays(self))
@@ -123,12 +132,18 @@ class Forecast:
 
     def within(self, low: float = -np.inf, high: float = np.inf) -> "Forecast":
         """This forecast, with whatever lay beyond a bound moved onto it."""
-        return _bounded(self, low, high)
+        return self if (low, high) == (-np.inf, np.inf) else _bounded(self, low, high)
+
+    def cumulative(self) -> "Forecast":
+        """The forecast of the total from the first step to each one."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            return _cumulative(self)
 
 # %% ../../nbs/53_forecast/02_distribution.ipynb #e66b086d
 def _bounded(free: Forecast, low: float, high: float) -> Forecast:
     if not low <= high:
         raise ConfigurationError(f"A forecast cannot lie between {low} and {high}.")
+    asked, decision = (low, high), free.decision
     low, high = np.clip([free.low, free.high], low, high).tolist()
     whole = free.whole and bool(np.ceil(low) <= np.floor(high))
     bounded, mean = replace(free, low=low, high=high, whole=whole), free.mean
@@ -136,7 +151,39 @@ def _bounded(free: Forecast, low: float, high: float) -> Forecast:
         mean = mean + (bounded.expectation() - free.expectation())
     is_rate = free.whole and np.array_equal(free.point, free.mean)
     point = mean if is_rate else free.point
-    return replace(bounded, point=np.clip(point, low, high), mean=np.clip(mean, low, high))
+    point, mean = np.clip([point, mean], low, high)
+    if decision and decision.additions:  # a cause adds only what the new bounds let through
+        with np.errstate(over="ignore", invalid="ignore"):
+            ends = {
+                c: np.clip([free.point, free.point - a], *asked)
+                for c, a in decision.additions.items()
+            }
+            decision = replace(decision, additions={c: a - b for c, (a, b) in ends.items()})
+    return replace(bounded, point=point, mean=mean, decision=decision)
+
+# %% ../../nbs/53_forecast/02_distribution.ipynb #d5270f81
+_SERVICE = [0.005, 0.01, 0.025, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5]
+_SERVICE += [0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.975, 0.98, 0.99, 0.995]
+
+
+def _cumulative(steps: Forecast) -> Forecast:
+    from scipy.special import ndtri
+
+    horizon, (nodes, _) = len(steps.point), _quadrature()
+    low, high = min(steps.low, horizon * steps.low), max(steps.high, horizon * steps.high)
+    sums = replace(steps, point=steps.point.cumsum(), mean=steps.mean.cumsum(), correlation=None)
+    if not len(steps.levels):
+        return replace(sums, low=low, high=high)
+    rho = np.full(horizon, USUAL_CORRELATION) if steps.correlation is None else steps.correlation
+    table, knots = np.ascontiguousarray(steps.quantiles(nodes).T), np.array(_SERVICE)
+    found = total_quantiles(table, ndtri(nodes), np.asarray(rho), ndtri(knots))
+    levels = np.r_[nodes[0], knots, nodes[-1]]
+    values = np.clip(interpolate_quantiles(knots, found, levels), *table[:, [0, -1]].cumsum(0).T)
+    values[:, :1] = interpolate_quantiles(steps.levels, steps.values[:, :1], levels)
+    values[:, 0] = np.clip(values[:, 0], steps.low, steps.high)
+    if steps.low >= 0:  # chance must not make a total shrink
+        values = np.maximum.accumulate(values, axis=1)
+    return replace(sums, levels=levels, values=values, low=low, high=high)
 
 # %% ../../nbs/53_forecast/02_distribution.ipynb #bed3f5eb
 def from_intervals(

@@ -21,24 +21,26 @@ _GROWTH_DOUBT = 1.5  # how much evidence it takes to believe otherwise
 def error_spread(
     errors: FloatArray,  # (origins, steps); NaN where unscored, but not everywhere
     horizon: int,
-    weights: FloatArray | float = 1.0,  # of each error
+    weights: FloatArray | float = 1.0,  # of each error; any axes before those give a result each
 ) -> FloatArray:
     """The mean absolute error to expect at each step, as a power of the step."""
-    counted = np.isfinite(errors) * weights
-    counts = counted.sum(axis=0)
-    scored = counts > 0
-    sizes = (np.abs(np.nan_to_num(errors)) * counted).sum(axis=0)[scored] / counts[scored]
-    if not sizes.any():
-        return np.zeros(horizon)
-    steps, counts = np.flatnonzero(scored) + 1.0, counts[scored]
-    centred = np.log(steps) - np.average(np.log(steps), weights=counts)
-    leverage = counts * centred / len(steps) * 4
-    log_sizes = np.log(sizes / sizes.mean() + 0.01)
-    growth = (leverage @ log_sizes + _GROWTH_DOUBT * _USUAL_GROWTH) / (
-        leverage @ centred + _GROWTH_DOUBT
+    seen = np.isfinite(errors)
+    counted = seen * weights
+    counts = counted.sum(axis=-2)
+    sizes = (np.where(seen, np.abs(errors), 0) * counted).sum(axis=-2) / np.where(counts, counts, 1)
+
+    def total(x: FloatArray) -> FloatArray:
+        return np.asarray(x.sum(axis=-1, keepdims=True))
+
+    logs, scored = np.log(np.arange(1, errors.shape[1] + 1)), total(counts > 0)
+    centred = logs - total(logs * counts) / total(counts)
+    leverage, usual = counts * centred / scored * 4, total(sizes) / scored
+    log_sizes = np.log(sizes / np.where(usual, usual, 1) + 0.01)
+    growth = (total(leverage * log_sizes) + _GROWTH_DOUBT * _USUAL_GROWTH) / (
+        total(leverage * centred) + _GROWTH_DOUBT
     )
-    growth = np.clip(growth, 0, 1.2)
-    first = np.average(sizes / steps**growth, weights=counts)
+    growth = growth.clip(0, 1.2)
+    first = total(sizes / np.exp(growth * logs) * counts) / total(counts)
     return np.asarray(first * np.arange(1, horizon + 1) ** growth)
 
 # %% ../../nbs/53_forecast/10_intervals.ipynb #5eee3431

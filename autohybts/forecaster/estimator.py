@@ -8,41 +8,54 @@ __all__ = ['MAX_HORIZON', 'MAX_FORECASTS', 'PROCEDURES', 'ForecasterOptions', 'A
 # %% ../../nbs/59_forecaster/03_estimator.ipynb #a287ae3e
 from collections.abc import Callable, Sequence
 from dataclasses import fields, replace
+from functools import partial
 from math import inf
 from numbers import Integral
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from autohybts.alerts.table import alert_labels, alert_table
 from autohybts.anchored import AnchoredForecaster
 from autohybts.anchored.pretrained.loading import Choice, Pretrained, find_model
+from autohybts.data.hierarchy import is_total, level_of
 from autohybts.data.known import require_known
 from autohybts.data.panel import Panel, no_usable_series
 from autohybts.data.series import Duplicates, Missing
 from autohybts.errors import ConfigurationError, DataValidationError, require_choice, require_count
-from autohybts.files import StrPath, write_text
+from autohybts.files import StrPath, atomic_folder, write_text
 from autohybts.forecast.distribution import Refusal
 from autohybts.forecast.protocol import Forecaster, Progress
+from autohybts.forecast.same_start import SameStart, padded, periods_behind
 from autohybts.forecaster.notes import bound_notes, event_notes
 from autohybts.forecaster.outputs import USUAL_LEVELS, Outputs, checked_outputs
+from autohybts.forecaster.parts import FolderForecast, forecast_parts, refuse_for_parts
 from autohybts.forecaster.results import (
     Answer,
     contender_table,
     effect_table,
     forecast_table,
+    miss_table,
     summary_table,
 )
+from autohybts.forecaster.totals import forecast_with_totals, with_id_columns
 from autohybts.parallel import Workers, open_workers
 from autohybts.reading.dates import DateOrder
 from autohybts.reading.events import read_events
 from autohybts.reading.options import Names, ReadOptions, as_list, stated
 from autohybts.reading.panel import to_panel
+from autohybts.reading.parts import read_in_parts
+from autohybts.reporting.forecast_workbook import forecast_workbook
+from autohybts.reporting.outlook import Results
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+    from autohybts.evaluation.result import Backtest
 
 # %% ../../nbs/59_forecaster/03_estimator.ipynb #99814085
 MAX_HORIZON = 10_000
@@ -68,7 +81,8 @@ def _is_given(option: Any) -> bool:
 
 
 def _outputs(given: "ForecasterOptions") -> Outputs:
-    return checked_outputs(given.level, given.quantiles, given.mean, given.minimum, given.maximum)
+    asked = checked_outputs(given.level, given.quantiles, given.mean, given.minimum, given.maximum)
+    return replace(asked, cumulative=bool(given.cumulative))
 
 # %% ../../nbs/59_forecaster/03_estimator.ipynb #7c4e10b9
 def _chosen(
@@ -82,6 +96,9 @@ def _chosen(
     require_choice("procedure", given.procedure or "anchored", PROCEDURES)
     if not isinstance(given.session_id, Integral) or not 0 <= given.session_id < 2**32:
         raise ConfigurationError("session_id must be a whole number from 0, below 2**32.")
+    for name in ("same_start", "cumulative", "totals"):
+        if not pd.api.types.is_bool(value := getattr(given, name)):
+            raise ConfigurationError(f"{name} must be True or False, not {value!r}.")
     horizon, outputs = _check_horizon(given.fh), _outputs(given)
     levels, negative = outputs.covering_levels, given.allow_negative or -inf < outputs.low < 0
     # A stated period needs no option: it is in each series' calendar.
@@ -119,6 +136,7 @@ def _answers(
     forecaster: Forecaster, panel: Panel, horizon: int, seed: int, workers: Workers
 ) -> tuple[list[Answer], dict[str, str]]:
     """The series that got a forecast, and the reason for each that got none."""
+    require_known(panel.series, horizon)
     answers, refused = [], dict(panel.refused)
     results = forecaster.forecast(panel.series, horizon, seed=seed, workers=workers)
     for series, result in zip(panel.series, results, strict=True):
@@ -129,6 +147,22 @@ def _answers(
     if not answers:
         raise DataValidationError(no_usable_series(refused))
     return answers, refused
+
+
+def _forecasts(
+    given: "ForecasterOptions", forecaster: Forecaster, panel: Panel, workers: Workers
+) -> tuple[Panel, list[Answer], dict[str, str]]:
+    """The panel as it was forecast, the answers within their bounds, and the refusals."""
+    horizon, outputs = _check_horizon(given.fh, len(panel.series)), _outputs(given)
+    if given.same_start or given.totals:
+        forecaster = SameStart(forecaster)
+    ask = partial(_answers, forecaster, horizon=horizon, seed=given.session_id, workers=workers)
+    if given.totals:
+        return forecast_with_totals(panel, ask, outputs.low, outputs.high, given.same_start)
+    if given.same_start:
+        panel = replace(panel, series=list(map(padded, panel.series, periods_behind(panel.series))))
+    answers, refused = ask(panel)
+    return panel, [(one, made.within(outputs.low, outputs.high)) for one, made in answers], refused
 
 # %% ../../nbs/59_forecaster/03_estimator.ipynb #e5240858
 class ForecasterOptions(BaseEstimator):  # type: ignore[misc]
@@ -143,6 +177,9 @@ class ForecasterOptions(BaseEstimator):  # type: ignore[misc]
         mean: bool = False,  # add a column with the expected value
         minimum: float | None = None,  # bounds every column; below 0, it allows negative values
         maximum: float | None = None,  # bounds every column
+        cumulative: bool = False,  # each row is the total from the first period to that one
+        totals: bool = False,  # add the grand total and each id column's subtotals, reconciled
+        same_start: bool = False,  # start every forecast after the last date of any series
         procedure: str | None = None,  # "anchored", or "guarded", which its options also imply
         allow_negative: bool = False,  # let a series that was never negative go below zero
         seasonal_period: int | str | None = None,  # None: the calendar's; "auto": tested
@@ -178,6 +215,9 @@ class ForecasterOptions(BaseEstimator):  # type: ignore[misc]
         self.mean = mean
         self.minimum = minimum
         self.maximum = maximum
+        self.cumulative = cumulative
+        self.totals = totals
+        self.same_start = same_start
         self.procedure = procedure
         self.allow_negative = allow_negative
         self.seasonal_period = seasonal_period
@@ -222,6 +262,11 @@ class ForecasterOptions(BaseEstimator):  # type: ignore[misc]
         return self
 
 # %% ../../nbs/59_forecaster/03_estimator.ipynb #a03a9f75
+def _reading(given: ForecasterOptions) -> dict[str, Any]:
+    options = {option.name: getattr(given, option.name, None) for option in fields(ReadOptions)}
+    return options | {"season": None if given.seasonal_period == "auto" else given.seasonal_period}
+
+
 def _events(given: ForecasterOptions) -> pd.DataFrame | None:
     if given.events is None:
         return None
@@ -230,7 +275,8 @@ def _events(given: ForecasterOptions) -> pd.DataFrame | None:
 
 
 def _noted(panel: Panel, given: ForecasterOptions, events: pd.DataFrame | None) -> Panel:
-    notes = bound_notes(panel.series, _outputs(given)) + event_notes(panel.series, events)
+    parts = [s for s in panel.series if not (given.totals and is_total(panel.keys[s.series_id]))]
+    notes = bound_notes(parts, _outputs(given)) + event_notes(parts, events)
     notes = [note for note in notes if note not in panel.notes]
     return replace(panel, notes=panel.notes + notes) if notes else panel
 
@@ -251,17 +297,18 @@ class AutoHybridForecaster(ForecasterOptions):
     """Forecasts, with intervals, for every series in a file, frame, Series or array.
 
     After `fit`: `panel_` and `events_` are the data as it was read, `summary_` says what was chosen
-    for each series and why, `effects_` how far each known column and the calendar counted, and
+    for each series and why, `alerts_` what to look at, `misses_` how far past forecasts were off,
+    `effects_` how far each known column and the calendar counted and what they add, and
     `refused_` gives the reason for each series that has no forecast. `pretrained_` has the name
-    and revision of the pretrained model, if one was asked for.
+    and revision of the pretrained model, if one was asked for. `forecast_` always has each period's
+    own values; with `cumulative`, `running_totals_` has those that `predict` gives. With `totals`,
+    the `level` of `summary_` tells the totals from the "parts".
     """
 
     def read(self, data: Any) -> Panel:
         """The series that `fit` would find in `data`, after checking every option."""
         _chosen(self)
-        options = {option.name: getattr(self, option.name, None) for option in fields(ReadOptions)}
-        options["season"] = None if self.seasonal_period == "auto" else self.seasonal_period
-        return to_panel(data, **options)
+        return to_panel(data, **_reading(self))
 
     def fit(
         self,
@@ -277,14 +324,23 @@ class AutoHybridForecaster(ForecasterOptions):
         _chosen(self)  # a wrong option must not cost a download
         model = find_model(self.pretrained) if _is_given(self.pretrained) else None
         forecaster = _chosen(self, progress, boards.append, events, model)
-        horizon = _check_horizon(self.fh, len(panel.series))
-        require_known(panel.series, horizon)
         with open_workers(self.n_jobs, self.scheduler, executor) as workers:
-            answers, refused = _answers(forecaster, panel, horizon, self.session_id, workers)
+            panel, answers, refused = _forecasts(self, forecaster, panel, workers)
         self.panel_, self.events_ = _noted(panel, self, events), events
         self.refused_, self.procedure_, self.pretrained_ = refused, forecaster.name, model
-        self.forecast_ = forecast_table(answers, _outputs(self))
-        self.summary_, self.effects_ = summary_table(answers), effect_table(answers)
+        outputs = _outputs(self)
+        self.forecast_ = forecast_table(answers, replace(outputs, cumulative=False))
+        self.running_totals_ = forecast_table(answers, outputs) if self.cumulative else None
+        levels = [level_of(panel.keys[s.series_id]) if self.totals else "parts" for s, _ in answers]
+        parts = [one for one, level in zip(answers, levels, strict=True) if level == "parts"]
+        self.alerts_, self.misses_ = alert_table(parts), miss_table(answers)
+        self.summary_ = summary_table(answers).assign(
+            usual_error=self.misses_["error"] / self.misses_["size"].where(lambda size: size > 0),
+            alerts=lambda table: table.index.map(alert_labels(self.alerts_)).fillna(""),
+        )
+        if self.totals:
+            self.summary_.insert(0, "level", levels)
+        self.effects_ = effect_table(answers)
         self.leaderboard_ = pd.concat(boards) if boards else contender_table(answers)
         return self
 
@@ -298,8 +354,50 @@ class AutoHybridForecaster(ForecasterOptions):
                 pretrained=self.pretrained_ or False
             )  # that revision, and no download
             return longer.fit(self.panel_).predict()
-        rows = self.forecast_.groupby("series_id", sort=False).head(fh or fitted)
-        return rows.reset_index(drop=True)
+        table = self.forecast_ if self.running_totals_ is None else self.running_totals_
+        rows = table.groupby("series_id", sort=False).head(fh or fitted).reset_index(drop=True)
+        return with_id_columns(rows, self.panel_.keys) if "level" in self.summary_ else rows
+
+    def forecast_folder(
+        self,
+        folder: StrPath,  # of Parquet files, best partitioned by an id column
+        out: StrPath,  # a new folder, for Parquet files with the rows of `predict`
+        *,
+        executor: Any = None,  # as for `fit`
+    ) -> FolderForecast:
+        """Let each worker read and write its own files. This forecaster stays as it is."""
+        refuse_for_parts(self.get_params())
+        forecaster = _chosen(self, events=_events(self))
+        if not isinstance(forecaster, AnchoredForecaster):
+            raise ConfigurationError("The guarded procedure cannot forecast a folder in parts.")
+        if Path(out).resolve().is_relative_to(Path(folder).resolve()):
+            raise ConfigurationError("The forecasts must go outside the folder that is read.")
+        where = self.n_jobs, self.scheduler, executor
+        with atomic_folder(out) as scratch, open_workers(*where) as workers:
+            panel = read_in_parts(Path(folder), workers, **_reading(self))
+            asked = _check_horizon(self.fh, max(map(len, panel.places))), self.session_id
+            return forecast_parts(panel, forecaster, *asked, _outputs(self), scratch, workers)
+
+    def backtest(
+        self,
+        y: Any,  # as for `fit`; a `Panel` was read whole, so prefer what it was read from
+        windows: int = 3,  # how many forecasts to make; the last one ends with the data
+        step: int | None = None,  # periods between them; by default, the horizon
+        *,
+        executor: Any = None,  # as for `fit`
+        progress: Progress | None = None,  # called with (windows done, windows in all)
+    ) -> "Backtest":
+        """Forecast the data as it stood at past dates. This forecaster stays as it is."""
+        from autohybts.evaluation.backtest import plan_backtest, run_backtest
+
+        _chosen(self)
+        y = _as_stated(y, self) if isinstance(y, Panel) else y
+        plan = plan_backtest(self, y, ReadOptions(**_reading(self)), windows, step)
+        _check_horizon(self.fh, len(plan.whole.series) * windows)
+        model = find_model(self.pretrained) if _is_given(self.pretrained) else False
+        copy = type(self)(**self.get_params()).set_params(events=_events(self), pretrained=model)
+        with open_workers(self.n_jobs, self.scheduler, executor) as workers:
+            return run_backtest(copy, plan, _outputs(self), workers, progress)
 
     def leaderboard(self) -> pd.DataFrame:
         """Anchored: each series' contenders and their weights. Guarded: every candidate searched."""
@@ -310,14 +408,23 @@ class AutoHybridForecaster(ForecasterOptions):
         """Draw one series, by default the first, with its forecast and intervals."""
         from autohybts.reporting.fan import fans, plot_fan
 
-        forecast = self.predict()
+        check_is_fitted(self)
+        forecast = self.forecast_
         name = self.summary_.index[0] if series_id is None else str(series_id)
         require_choice("series", name, self.summary_.index)
         return plot_fan(next(fans(self.panel_, forecast[forecast["series_id"] == name])), ax)
+
+    def _results(self) -> Results:
+        check_is_fitted(self)
+        fitted = (field.name for field in fields(Results) if field.name != "holidays")
+        return Results(**{n: getattr(self, f"{n}_") for n in fitted}, holidays=self.holidays)
 
     def report(self, path: StrPath, title: str = "Forecast") -> None:
         """Write one self-contained HTML page on the forecasts."""
         from autohybts.reporting.page import report_page
 
-        forecast = self.predict()
-        write_text(path, report_page(title, self.panel_, forecast, self.summary_, self.refused_))
+        write_text(path, report_page(title, self._results()))
+
+    def to_excel(self, path: StrPath) -> None:
+        """Write an .xlsx workbook with the forecasts, a summary of each series, and the alerts."""
+        forecast_workbook(path, self.predict(), self._results())

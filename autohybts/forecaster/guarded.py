@@ -24,12 +24,14 @@ from autohybts.experiment.intake import take_in
 from autohybts.experiment.options import ExperimentOptions, listed
 from autohybts.experiment.results import Comparison
 from autohybts.experiment.state import SeriesState
-from autohybts.forecast.decision import Contender, Decision
+from autohybts.forecast.decision import Contender, Decision, misses_of
+from autohybts.forecast.dependence import step_correlation, step_evidence
 from autohybts.forecast.distribution import Forecast, from_intervals
 from autohybts.forecast.fingerprints import method_fingerprint
 from autohybts.forecast.intervals import forecast_intervals
 from autohybts.forecast.protocol import Progress
 from autohybts.parallel import Workers
+from autohybts.progress import report
 from autohybts.reading.options import listing
 from autohybts.search.evaluator import Evaluator
 from autohybts.selection.chain import Selection
@@ -132,11 +134,15 @@ class _Request:
         forecast, error = np.maximum(forecast, floor), _mean_size(errors(validation))
         naive = [(origin, _last_season(series, origin, self.horizon)) for origin, _ in validation]
         contenders, yardstick = (Contender(model, 1.0, error),), _mean_size(errors(naive))
-        decision = Decision(model, explanation, contenders, len(validation), error, yardstick)
-        intervals = forecast_intervals(
-            forecast, errors(earlier + validation), series.values, self.levels, floored
-        )
-        return from_intervals(series.series_id, forecast, intervals, low=floor, decision=decision)
+        starts = np.array([origin for origin, _ in validation], int)
+        actual = truth[starts[:, None] + np.arange(self.horizon)]
+        misses = misses_of(actual - errors(validation), actual, len(series) - starts)
+        facts = contenders, len(validation), error, yardstick
+        decision = Decision(model, explanation, *facts, misses=misses)
+        missed, origins = errors(blocks := earlier + validation), [origin for origin, _ in blocks]
+        intervals = forecast_intervals(forecast, missed, series.values, self.levels, floored)
+        made = from_intervals(series.series_id, forecast, intervals, low=floor, decision=decision)
+        return replace(made, correlation=step_correlation(step_evidence(missed, np.array(origins))))
 
 # %% ../../nbs/59_forecaster/02_guarded_forecasts.ipynb #af0bb1b8
 def _simple(series: RegularSeries, request: _Request, label: str, why: str) -> Forecast:
@@ -265,6 +271,7 @@ class GuardedForecaster:
             answers.update(zip(members, made, strict=True))
             if board is not None and self.on_leaderboard:
                 self.on_leaderboard(board)
+            report("Forecasting", len(answers), len(panel))
             if self.progress:
                 self.progress(len(answers), len(panel))
         return (answers[series] for series in panel)

@@ -66,6 +66,7 @@ class Outputs:
     mean: bool = False
     low: float = -np.inf
     high: float = np.inf
+    cumulative: bool = False  # each row is the total so far; the bounds are on each period
 
     @property
     def quantile_columns(self) -> list[str]:

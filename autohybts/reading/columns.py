@@ -8,12 +8,15 @@ __all__ = ['Roles', 'assign_roles']
 # %% ../../nbs/52_reading/13_columns.ipynb #b6176f88
 import re
 import shlex
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from autohybts.arrays import FloatArray
 from autohybts.errors import DataValidationError
+from autohybts.reading.codes import count_distinct, repeats, row_codes, without
 from autohybts.reading.date_cells import is_date
 from autohybts.reading.dates import DateStyle, read_dates
 from autohybts.reading.labels import as_text, mostly, name_words, names_time, sample
@@ -48,26 +51,47 @@ _NUMBERING = re.compile(
 _MEASURE = re.compile(r"sales|values?|units|qty|quantity|demand|amount|count|target|revenue|load")
 
 
+_BLOCK = 2**20  # rows
+
+
 def _names_numbering(name: object) -> bool:
     words = name_words(name)
     return not words or bool(_NUMBERING.fullmatch(words[-1])) or words[0] in ("unnamed", "column")
 
 
-def _is_running_number(column: pd.Series, time: pd.DataFrame, adds_up: bool) -> bool:
-    if column.dtype.kind not in "iuO" or any(map(_MEASURE.fullmatch, name_words(column.name)[-1:])):
+def _steps(column: pd.Series) -> FloatArray:
+    """The shares of the steps from row to row that are 1, -1, upwards and downwards."""
+    counts = np.zeros(4)
+    for start in range(0, len(column), _BLOCK):
+        block = column.iloc[start : start + _BLOCK + 1] if len(column) > _BLOCK else column
+        steps = np.diff(parse_numbers(block)[0])
+        counts += [np.count_nonzero(one) for one in (steps == 1, steps == -1, steps > 0, steps < 0)]
+    return counts / (len(column) - 1)
+
+
+def _is_running_number(
+    frame: pd.DataFrame, name: str, time: list[str], adds_up: bool, time_repeats: bool
+) -> bool:
+    column = frame[name]
+    if column.dtype.kind not in "iuO" or len(column) < 2:
         return False
-    if len(column) < 2 or not mostly(column, lambda cell: str(cell).isdecimal(), 0.9):
+    if column.dtype.kind != "O" and not (adds_up or time_repeats or column.hasnans):
+        first, last = column.to_numpy()[[0, -1]].tolist()
+        if abs(last - first) != len(column) - 1:  # which settles most columns of a wide table
+            return False
+    if any(map(_MEASURE.fullmatch, name_words(name)[-1:])):
         return False
-    named, numbers = _names_numbering(column.name), parse_numbers(column)[0]
-    steps, n_distinct = np.diff(numbers), len(pd.unique(numbers))
-    if (named or len(column) >= 20) and ((steps == 1).all() or (steps == -1).all()):
+    if not mostly(column, lambda cell: str(cell).isdecimal(), 0.9):
+        return False
+    named, (up, down, *either) = _names_numbering(name), _steps(column)
+    if (named or len(column) >= 20) and 1 in (up, down):
         return True
-    in_order = min(np.mean(steps > 0), np.mean(steps < 0)) < 0.05
-    if time.empty or n_distinct < 10 or not (named or in_order):
+    in_order = min(either) < 0.05
+    if not time or not (named or in_order):
         return False
-    repeats = (time.iloc[:, :1] if adds_up else time).duplicated().mean() > 0.2
-    at_one_time = len(time.assign(**{"": numbers}).drop_duplicates()) <= 1.2 * n_distinct
-    return bool(at_one_time and (repeats or (adds_up and named and in_order)))
+    n_distinct = len(pd.unique(parse_numbers(pd.Series(column.unique()))[0]))
+    at_one_time = n_distinct >= 10 and count_distinct(frame, [*time, name]) <= 1.2 * n_distinct
+    return bool(at_one_time and (time_repeats or (adds_up and named and in_order)))
 
 # %% ../../nbs/52_reading/13_columns.ipynb #05393303
 def _names_code(name: object) -> bool:
@@ -126,9 +150,8 @@ def _refuse_doubtful_time(frame: pd.DataFrame, names: list[str]) -> None:
 def _id_columns(
     frame: pd.DataFrame, time: list[str], free: list[str], has_target: bool
 ) -> list[str]:
-    def repeats(columns: list[str]) -> float:
-        return float(frame.duplicated(columns).mean())
-
+    if time and not (repeated := repeats(frame, time)):  # then only a name can make an id
+        free = called(free, "unique_id", "series_id", "id", "series", "item_id", "sku")
     counts = {name: frame[name].nunique() for name in free}
     labels = [name for name in free if 2 * counts[name] <= len(frame)]
     if known := called(free, "unique_id", "series_id") or called(labels, "id"):
@@ -137,9 +160,9 @@ def _id_columns(
     if not time:  # undated series follow one another
         blocks = {name: (frame[name] != frame[name].shift()).sum() for name in text}
         return [name for name in text if blocks[name] == counts[name] > 1][:1]
-    if not (repeated := repeats(time)):
+    if not repeated:
         return called(text, "series", "item_id", "sku")[:1]
-    per_date = frame.groupby(time, observed=True).size().max()
+    per_date = pd.Series(row_codes(frame, time)[0]).value_counts().max()
     codes = [
         name
         for name in labels
@@ -149,14 +172,16 @@ def _id_columns(
     ]
     text, codes = ([name for name in names if counts[name] > 1] for names in (text, codes))
     for ids in [*([name] for name in text + codes), text, [n for n in labels if n in text + codes]]:
-        if (has_target or ids != free) and repeats(ids + time) <= repeated / 10:
+        if (has_target or ids != free) and repeats(frame, ids + time) <= repeated / 10:
             return ids
     return []
 
 # %% ../../nbs/52_reading/13_columns.ipynb #f693ca7a
 def _one_target(frame: pd.DataFrame, time: list[str], ids: list[str], numeric: list[str]) -> str:
     def varies_within(keys: list[str], name: str) -> bool:
-        return not keys or frame.groupby(keys, observed=True)[name].nunique().max() > 1
+        given = frame[name].notna()
+        rows = frame if given.all() else frame.loc[given, [*keys, name]]
+        return not keys or count_distinct(rows, [*keys, name]) > count_distinct(rows, keys)
 
     found = called(numeric, "y") or numeric
     if len(found) > 1:
@@ -177,7 +202,12 @@ def _is_label(frame: pd.DataFrame, name: str, time: list[str]) -> bool:
     if (len(name) > 1 and names_time(name)) or (_names_code(name) and last_word != ["item"]):
         return True
     leads = name == frame.columns[0] and bool(time)
-    return (leads or any(map(NAMES_A_SERIES.fullmatch, last_word))) and frame[name].nunique() == 1
+    return (leads or any(map(NAMES_A_SERIES.fullmatch, last_word))) and _is_constant(frame[name])
+
+
+def _is_constant(column: pd.Series) -> bool:
+    start = column.to_numpy()[:50] if column.dtype.kind in "iuf" else np.empty(0)
+    return int(pd.notna(pd.unique(start)).sum()) < 2 and column.nunique() == 1
 
 
 def _targets(
@@ -190,17 +220,19 @@ def _targets(
         raise DataValidationError(
             f"No column holds values to forecast. Columns: {listing(list(frame.columns))}.{counting}"
         )
-    if (
-        ids
-        or called(frame, "ds", "y") == ["ds", "y"]
-        or (merged and frame.duplicated(time).mean() > 0.2)
-    ):
+    if ids or called(frame, "ds", "y") == ["ds", "y"] or (merged and repeats(frame, time) > 0.2):
         return [_one_target(frame, time, ids, numeric)]
+    found = set(numeric)
     return [  # an empty column is a series too, to be refused by name
-        name for name in free if name in numeric or all(map(is_blank, frame[name].unique()))
+        name for name in free if name in found or all(map(is_blank, frame[name].unique()))
     ]
 
 # %% ../../nbs/52_reading/13_columns.ipynb #be6f5993
+def _others(names: Iterable[str], *taken: list[str]) -> list[str]:
+    excluded = set().union(*taken)
+    return [name for name in names if name not in excluded]
+
+
 def _candidates(
     frame: pd.DataFrame, time: list[str], free: list[str], needs_target: bool, adds_up: bool
 ) -> list[str]:
@@ -208,10 +240,11 @@ def _candidates(
     named = called(free, "y", "unique_id", "series_id")
     others = [name for name in free if name not in named]
     timelike = _timelike(frame, others)
-    running = [name for name in others if _is_running_number(frame[name], frame[time], adds_up)]
-    kept = [name for name in free if name not in timelike + running]
+    repeated = bool(others and time) and repeats(frame, time[:1] if adds_up else time) > 0.2
+    running = [name for name in others if _is_running_number(frame, name, time, adds_up, repeated)]
+    kept = _others(free, timelike, running)
     if needs_target and not any(mostly(frame[name], has_number) for name in kept):
-        signs = [adds_up, bool(time) and frame.duplicated(time[:1]).any()]
+        signs = [adds_up, bool(time) and repeats(frame, time[:1]) > 0]
         if running and sum([*signs, _names_numbering(running[-1])]) >= 2:
             raise DataValidationError(
                 f"{running[-1]!r} looks like a running number, not a value. To count the rows, use "
@@ -239,8 +272,8 @@ def assign_roles(frame: pd.DataFrame, options: ReadOptions) -> Roles:
     if len({*time, *ids, *targets, *known}) < len(time + ids + targets + known):
         raise DataValidationError(f"{', '.join(flags)} must name different columns.")
     if not time and not options.undated:
-        time = time_columns(frame.drop(columns=ids + targets + known), options.date_style())
-    free = [name for name in frame.columns if name not in time + ids + targets + known]
+        time = time_columns(without(frame, ids + targets + known), options.date_style())
+    free = _others(frame.columns, time, ids, targets, known)
     if not time and not options.undated:
         _refuse_doubtful_time(frame, free)
     infers = not targets and options.duplicates != "count"
@@ -253,6 +286,6 @@ def assign_roles(frame: pd.DataFrame, options: ReadOptions) -> Roles:
     targets = _targets(frame, time, ids, [name for name in usable if name not in ids], merged)
     if known and options.future is None and time and len(targets) > 1:
         targets = _ending_early(frame, time, targets, options)
-    unused = [name for name in free if name not in targets + ids]
+    unused = _others(free, targets, ids)
     note = f"The values are in {listing(targets, 3)}. Columns not used: {listing(unused, 5)}."
     return Roles(time, ids, targets, known, [note] if unused else [])

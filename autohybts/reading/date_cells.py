@@ -143,10 +143,13 @@ def _moment(text: str) -> Fields | None:
     return fields._replace(clock=clock, offset=time[5] or ("+00:00" if time[6] else ""))
 
 # %% ../../nbs/52_reading/03_date_cells.ipynb #0bdda695
+_AMOUNT = re.compile(r"-?\d{0,3}([.,]\d+)?(e-?\d+)?")  # most cells, and never a date
+
+
 def date_fields(cell: object) -> Fields | None:
     """The fields of a cell that is written like a date."""
     text = cell.isoformat() if isinstance(cell, date) else cell
-    if not isinstance(text, str) or len(text) > 80:
+    if not isinstance(text, str) or len(text) > 80 or _AMOUNT.fullmatch(text):
         return None
     text = _plain_text(text)
     if (fields := _moment(text)) or len(ends := _UNTIL.split(text)) != 2:

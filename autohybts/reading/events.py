@@ -6,7 +6,6 @@
 __all__ = ['read_events']
 
 # %% ../../nbs/52_reading/25_events.ipynb #f024838f
-import os
 import warnings
 from collections.abc import Mapping
 from typing import Any
@@ -20,7 +19,7 @@ from autohybts.reading.dates import DateOrder, DateStyle, read_dates
 from autohybts.reading.labels import as_text, mostly, name_words, names_time
 from autohybts.reading.numbers import is_blank, is_number
 from autohybts.reading.options import ReadOptions, listing
-from autohybts.reading.sources import read_table
+from autohybts.reading.sources import is_table, read_table
 from autohybts.reading.tables import Table
 from autohybts.reading.time_columns import holds_dates
 
@@ -31,7 +30,7 @@ _ENDS = {"end", "to", "until", "last", "bis", "ende", "fin"}
 
 
 def _table(source: Any, options: ReadOptions) -> Table:
-    if isinstance(source, str | os.PathLike | pd.DataFrame):
+    if is_table(source):
         return read_table(source, options)
     lists = source if isinstance(source, Mapping) else {"event": source}
     rows = [

@@ -8,7 +8,7 @@ __all__ = ['Cells', 'is_numeric', 'read_known', 'read_future', 'with_known', 'su
 # %% ../../nbs/52_reading/15_known.ipynb #48a64630
 import os
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -17,15 +17,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from autohybts.data.calendar import IntArray
 from autohybts.data.known import by_period, positions_in
 from autohybts.data.series import RegularSeries, show_stamp
 from autohybts.errors import DataValidationError
+from autohybts.reading.codes import Codes, narrow
 from autohybts.reading.columns import Roles
 from autohybts.reading.labels import as_text
 from autohybts.reading.numbers import UNCOMPUTED, decimal_mark, has_number, is_blank
 from autohybts.reading.options import ReadOptions, called, listing
-from autohybts.reading.records import FORMULAS, Column, Key, Records, group_rows
+from autohybts.reading.records import FORMULAS, Column, Key, Records, group_rows, positions
 from autohybts.reading.sources import read_table
 from autohybts.reading.tables import Table
 from autohybts.reading.time_columns import read_time, time_columns
@@ -71,7 +71,7 @@ def _categories(column: pd.Series, options: ReadOptions) -> NDArray[Any]:
 def read_known(
     frame: pd.DataFrame,
     numeric: dict[str, bool],  # the columns to read
-    groups: dict[Key, IntArray],
+    groups: dict[Key, Any],  # from `compact_groups`
     options: ReadOptions,  # with the decimal mark settled
     notes: list[str],
 ) -> Cells:
@@ -86,7 +86,7 @@ def read_known(
         column = Column(cells, values, replace(options, missing="ffill", duplicates="reject"))
         known[name] = np.full(len(frame), np.nan)
         try:
-            for rows in groups.values():
+            for rows in map(positions, groups.values()):
                 known[name][rows] = column.numbers(rows)
         except DataValidationError as error:
             raise DataValidationError(f"The known column {name!r}: {error}") from None
@@ -167,12 +167,10 @@ def read_future(
 
 # %% ../../nbs/52_reading/15_known.ipynb #2fe9cada
 def _laid(records: Records, series: RegularSeries, nearest: bool) -> Cells:
-    positions = positions_in(series, records.stamps, nearest)
-    inside = positions >= 0
-    length = max(len(series), int(positions.max(initial=0)) + 1)
-    return {
-        n: by_period(positions[inside], cells[inside], length) for n, cells in records.known.items()
-    }
+    places = positions_in(series, records.stamps, nearest)
+    inside = places >= 0
+    length = max(len(series), int(places.max(initial=0)) + 1)
+    return {n: by_period(places[inside], c[inside], length) for n, c in records.known.items()}
 
 
 def with_known(series: RegularSeries, records: Records, nearest: bool) -> RegularSeries:
@@ -188,22 +186,29 @@ def with_known(series: RegularSeries, records: Records, nearest: bool) -> Regula
 
 # %% ../../nbs/52_reading/15_known.ipynb #206580fe
 def suggest_known(
-    frame: pd.DataFrame, roles: Roles, stamps: pd.Index, filled: dict[str, Any]
+    frame: pd.DataFrame,
+    roles: Roles,
+    stamps: pd.Index,
+    codes: Codes,  # which of `stamps` each row has
+    filled: Iterable[tuple[str, Any]],  # each target, with a mark on the rows that have a value
 ) -> list[str]:
-    """A note on columns with values after a target's last; `filled` marks each target's values."""
-    ends = {name: stamps[rows].max() for name, rows in filled.items() if rows.any()}
-    ends = {name: end for name, end in ends.items() if not pd.isna(end)}
+    """A note on columns with values after a target's last."""
+    ranks = narrow(pd.factorize(stamps, sort=True)[0])[codes]  # -1 without a date
+    ends = {name: ranks.max(where=rows, initial=-1) for name, rows in filled}
+    ends = {name: end for name, end in ends.items() if end >= 0}
     if not ends:
         return []
     target = min(ends, key=ends.__getitem__)
-    last = frame[pd.array(stamps > ends[target], "boolean").fillna(False).to_numpy(bool)]
-    others = list(last.columns.drop(roles.time + roles.ids + roles.known)) if len(last) else []
+    if ends[target] == ranks.max():
+        return []
+    last = frame[ranks > ends[target]]
+    others = list(last.columns.drop(roles.time + roles.ids + roles.known))
     ahead = [
         name
         for name in others
-        if not any(map(_is_gap, last[name].unique()))
+        if (name not in ends or ends[name] > ends[target])
+        and not any(map(_is_gap, last[name].unique()))
         and frame[name].nunique() > 1
-        and (name not in ends or ends[name] > ends[target])
     ]
     if not ahead:
         return []

@@ -19,6 +19,7 @@ import pandas as pd
 
 from autohybts.arrays import BoolArray, FloatArray
 from autohybts.errors import DataValidationError
+from autohybts.reading.codes import distinct
 
 # %% ../../nbs/52_reading/01_numbers.ipynb #826a2c4d
 _BLANK = re.compile(
@@ -76,15 +77,18 @@ def is_number(cell: object) -> bool:
 
 def parse_numbers(cells: pd.Series, decimal: str = ".") -> tuple[FloatArray, BoolArray]:
     """The values, NaN where there is no finite one, and which cells could not be read."""
+    unreadable = np.zeros(len(cells), bool)
     if cells.dtype.kind in "biuf":
-        values, unreadable = cells.to_numpy(float, na_value=np.nan), np.zeros(len(cells), bool)
-    else:
-        codes, distinct = pd.factorize(cells.to_numpy(object), use_na_sentinel=False)
-        parsed = np.array([_value(cell, decimal) for cell in distinct], dtype=float)
-        failed = np.isnan(parsed)
-        failed[failed] = [not is_blank(cell) for cell in distinct[failed]]
-        values, unreadable = parsed[codes], failed[codes]
-    return np.where(np.isfinite(values), values, np.nan), unreadable
+        is_numpy = isinstance(cells.dtype, np.dtype)
+        values = cells.to_numpy(float, True) if is_numpy else cells.to_numpy(float, True, np.nan)
+        values[np.isinf(values)] = np.nan
+        return values, unreadable
+    codes, found = distinct(cells)
+    values = np.array([_value(cell, decimal) for cell in found], dtype=float)
+    failed = np.isnan(values)
+    failed[failed] = [not is_blank(cell) for cell in found[failed]]
+    values[np.isinf(values)] = np.nan
+    return values[codes], failed[codes] if failed.any() else unreadable
 
 # %% ../../nbs/52_reading/01_numbers.ipynb #b29a079d
 UNCOMPUTED = "=?"  # stands in a workbook's cell whose formula has no stored result

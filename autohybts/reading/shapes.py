@@ -8,6 +8,7 @@ __all__ = ['fill_labels', 'unfold']
 # %% ../../nbs/52_reading/12_shapes.ipynb #0719359f
 import re
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ import pandas as pd
 from autohybts.data.panel import MAX_VALUES
 from autohybts.errors import DataValidationError
 from autohybts.reading.cells import check_size
+from autohybts.reading.codes import as_categorical, distinct, narrow, repeats
 from autohybts.reading.date_cells import YEAR, is_time_of_day, part_of_year
 from autohybts.reading.labels import (
     as_text,
@@ -42,9 +44,9 @@ def _is_label(frame: pd.DataFrame, at: int) -> bool:
     if names_time(column.name) or part_of_date(column) or holds_dates(column):
         return True
     if holds_dates(following) or part_of_date(following):
-        return not mostly(column, has_number) or bool(following.duplicated().any())
+        return not mostly(column, has_number) or repeats(frame, [frame.columns[at + 1]]) > 0
     beside_repeats = any(
-        frame.iloc[:, near].duplicated().any() for near in {max(at - 1, 0), at + 1} - {at}
+        repeats(frame, [frame.columns[near]]) for near in {max(at - 1, 0), at + 1} - {at}
     )
     named = any(map(NAMES_A_SERIES.fullmatch, name_words(column.name)))
     return (
@@ -63,7 +65,7 @@ def fill_labels(frame: pd.DataFrame, options: ReadOptions) -> tuple[pd.DataFrame
         blank = empty(column := frame[name])
         if name in values or blank[0] or 3 * blank.sum() < len(blank):
             continue
-        cells = column.to_numpy(object)
+        cells = distinct(column)[0]
         twice = ~blank[1:] & ~blank[:-1]
         if (cells[1:][twice] == cells[:-1][twice]).any():
             continue
@@ -71,7 +73,7 @@ def fill_labels(frame: pd.DataFrame, options: ReadOptions) -> tuple[pd.DataFrame
             above = np.maximum.accumulate(np.where(blank, 0, np.arange(len(blank))))
             filled[name] = column.iloc[above].set_axis(frame.index)
     note = f"In {listing(list(filled))}, each label was taken to hold for the empty cells below it."
-    return frame.assign(**filled), [note] if filled else []
+    return (frame.assign(**filled), [note]) if filled else (frame, [])
 
 # %% ../../nbs/52_reading/12_shapes.ipynb #d0a27b52
 _Across = tuple[str, dict[int, str]]  # what the columns are, and each one's period by position
@@ -175,17 +177,23 @@ def _rows_picked(frame: pd.DataFrame, labels: list[str], options: ReadOptions) -
     return frame[names.isin(stated(list(names), options.target, "--target"))]
 
 # %% ../../nbs/52_reading/12_shapes.ipynb #6027b4ac
-def _melted(frame: pd.DataFrame, across: _Across) -> pd.DataFrame:
+def _melted(frame: pd.DataFrame, across: _Across, options: ReadOptions) -> pd.DataFrame:
     """The columns before the periods, then the period, then the value."""
     (part, periods), n_rows = across, len(frame)
     check_size(n_rows * len(periods), MAX_VALUES, "values")
-    long = frame.iloc[np.repeat(np.arange(n_rows), len(periods)), : min(periods)]
-    *_, period, value = column_names([*long.columns, part, "y"])
-    added = {
-        period: np.tile(np.array(list(periods.values()), object), n_rows),
-        value: frame.iloc[:, list(periods)].to_numpy().ravel(),
-    }
-    return long.assign(**added)
+    labels, known = frame.columns[: min(periods)], called(frame, *as_list(options.known))
+    long: dict[str, Any] = {}
+    for name in labels:
+        is_text = frame[name].dtype == object and name not in known
+        long[name] = (as_categorical(frame[name]) if is_text else frame[name].array).repeat(
+            len(periods)
+        )
+    *_, period, value = column_names([*labels, part, "y"])
+    once = as_categorical(pd.Series(periods))
+    long[period] = pd.Categorical.from_codes(np.tile(once.codes, n_rows), dtype=once.dtype)  # type: ignore[arg-type]
+    long[value] = frame.iloc[:, list(periods)].to_numpy().ravel()
+    rows = pd.Index(narrow(frame.index.to_numpy()).repeat(len(periods)))
+    return pd.DataFrame(long, rows, copy=False)
 
 
 def _upright_time(long: pd.DataFrame, period: str) -> list[str]:
@@ -216,7 +224,7 @@ def unfold(
     unused = [name for at, name in enumerate(names) if at > start and at not in across[1]]
     note = f"The columns {names[start]!r} to {names[max(across[1])]!r} were read as periods."
     note += f" Columns not used: {listing(unused, 5)}." if unused else ""
-    long = _melted(frame if grid else _rows_picked(frame, names[:start], options), across)
+    long = _melted(frame if grid else _rows_picked(frame, names[:start], options), across, options)
     period, value = long.columns[-2:]
     if grid:
         years = [

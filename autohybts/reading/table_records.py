@@ -14,13 +14,14 @@ import pandas as pd
 from autohybts.arrays import BoolArray
 from autohybts.data.calendar import IntArray
 from autohybts.data.frequency import months_in
-from autohybts.data.panel import MAX_SERIES
+from autohybts.data.panel import MAX_SERIES, TARGET, Keys
 from autohybts.errors import DataValidationError
-from autohybts.reading.cells import MAX_ROWS, check_size
+from autohybts.reading.cells import check_size
+from autohybts.reading.codes import WIDE, Codes, digest
 from autohybts.reading.columns import Roles, assign_roles
 from autohybts.reading.dates import Dates
 from autohybts.reading.known import is_numeric, read_future, read_known, suggest_known
-from autohybts.reading.labels import mostly, total_labels, total_of
+from autohybts.reading.labels import mostly, total_labels, total_of, without_marks
 from autohybts.reading.numbers import UNCOMPUTED, decimal_mark, is_blank, is_number
 from autohybts.reading.options import ReadOptions
 from autohybts.reading.records import (
@@ -28,13 +29,14 @@ from autohybts.reading.records import (
     Column,
     Records,
     are_few,
-    group_rows,
+    compact_groups,
     lookalike_note,
+    positions,
     series_names,
 )
 from autohybts.reading.shapes import fill_labels, unfold
 from autohybts.reading.tables import Table, skipped_note
-from autohybts.reading.time_columns import read_time
+from autohybts.reading.time_columns import coded_time
 from autohybts.reading.values import read_values
 
 # %% ../../nbs/52_reading/16_table_records.ipynb #b76a5c12
@@ -52,7 +54,7 @@ def _subtotals(frame: pd.DataFrame, roles: Roles, undated: BoolArray, adds_up: b
     return found
 
 # %% ../../nbs/52_reading/16_table_records.ipynb #ccddab7b
-def _other_periods(dates: Dates, rows: IntArray, freq: str | None) -> BoolArray:
+def _other_periods(dates: Dates, rows: Codes, freq: str | None) -> BoolArray:
     if dates.months is None:
         return np.zeros(len(rows), bool)
     stamps, months = pd.DatetimeIndex(dates.stamps[rows]), dates.months[rows]
@@ -68,6 +70,8 @@ def _other_periods(dates: Dates, rows: IntArray, freq: str | None) -> BoolArray:
 
 # %% ../../nbs/52_reading/16_table_records.ipynb #a58ebba5
 def _row_texts(frame: pd.DataFrame, rows: BoolArray) -> dict[int, str]:
+    if not rows.any():
+        return {}
     shown = frame[rows]
     shown = shown[~shown.index.duplicated()]
     texts = [" ".join(map(str, row)).strip() for row in shown.iloc[:3].to_numpy(object)]
@@ -106,19 +110,22 @@ class _Reader:
             options = replace(options, decimal=decimal)
             notes += decimal_notes
         self.frame, self.options = frame, options
-        self.dates = Dates(pd.RangeIndex(len(frame)))
-        if roles.time:
-            self.dates = read_time(frame, roles.time, options.date_style(table.epoch))
+        self.dates = Dates(pd.RangeIndex(1))
+        self.codes: Codes = np.zeros(len(frame), np.int8)
+        if roles.time:  # `codes` says which of the dates each row has
+            self.dates, self.codes = coded_time(frame, roles.time, options.date_style(table.epoch))
         notes += self.dates.notes
-        self.undated = np.asarray(self.dates.stamps.isna())
+        self.undated, self._stamps = np.zeros(len(frame), bool), dict[bytes, pd.Index]()
+        if self.dates.stamps.hasnans:
+            self.undated = np.asarray(self.dates.stamps.isna())[self.codes]
         adds_up = options.one_series or options.duplicates in ("sum", "mean", "count")
         self.totals = _subtotals(frame, roles, self.undated, adds_up)
         self.strays, self.stacked = np.zeros((2, len(frame)), bool)
-        groups = group_rows(frame, roles.ids)
-        check_size(len(groups) * len(roles.targets), MAX_SERIES, "series")
-        self.groups = {
-            key: kept for key, rows in groups.items() if len(kept := rows[~self.totals[rows]])
-        }
+        self.groups = compact_groups(frame, roles.ids)
+        check_size(len(self.groups) * len(roles.targets), MAX_SERIES, "series")
+        if self.totals.any():
+            groups = ((key, positions(rows)) for key, rows in self.groups.items())
+            self.groups = {k: kept for k, rows in groups if len(kept := rows[~self.totals[rows]])}
         self.known = read_known(frame, numeric, self.groups, options, notes)
         self.future = None
         if options.future is not None:
@@ -127,18 +134,27 @@ class _Reader:
             except DataValidationError as error:
                 raise DataValidationError(f"--future: {error}") from None
 
+    def stamps(self, rows: IntArray) -> pd.Index:
+        """Series with the same dates share one index."""
+        if not self.roles.time:
+            return pd.RangeIndex(len(rows))
+        if (key := digest(codes := self.codes[rows])) not in self._stamps:
+            found = self.dates.stamps[codes]
+            self._stamps[key] = found if found.dtype.kind == "M" else found.astype(np.int64)
+        return self._stamps[key]
+
     def records(self, column: Column, key: tuple[str, ...], name: str) -> Records:
-        rows = self.groups[key]
-        self.stacked[rows] = _other_periods(self.dates, rows, self.options.freq)
-        rows = rows[~self.stacked[rows]]
+        rows = positions(self.groups[key])
+        if (stacked := _other_periods(self.dates, self.codes[rows], self.options.freq)).any():
+            self.stacked[rows], rows = stacked, rows[~stacked]
         values, undated = column.numbers(rows), self.undated[rows]
         strays = rows[undated & ~np.isnan(values)]
         if len(strays):
             _check_strays(self.frame[self.roles.time], strays, len(rows), self.options)
             self.strays[strays] = True
-        rows, values = rows[~undated], values[~undated]
-        stamps = self.dates.stamps[rows] if self.roles.time else pd.RangeIndex(len(rows))
-        future = self.future and self.future(key, name)
+        if undated.any():
+            rows, values = rows[~undated], values[~undated]
+        stamps, future = self.stamps(rows), self.future and self.future(key, name)
         if future and not self.roles.time:  # undated rows follow the last value
             start = np.flatnonzero(~np.isnan(values)).max(initial=-1) + 1
             future = replace(future, stamps=pd.RangeIndex(start, start + len(future.stamps)))
@@ -149,7 +165,8 @@ def _columns(reader: _Reader) -> dict[str, Column]:
     """The targets; for counting without one, a column of ones."""
     frame, options, targets = reader.frame, reader.options, reader.roles.targets
     if options.one_series:
-        targets = [name for name in targets if name not in total_labels(targets)]
+        totals = total_labels(targets)
+        targets = [name for name in targets if name not in totals]
     cells = {name: frame[name] for name in targets} or {"count": pd.Series(1.0, frame.index)}
     if options.duplicates == "count" and targets:
         cells = {
@@ -165,12 +182,14 @@ def _columns(reader: _Reader) -> dict[str, Column]:
     }
 
 
-def _all_records(reader: _Reader, notes: list[str]) -> dict[str, Records | str]:
+def _all_records(reader: _Reader, notes: list[str], keys: Keys) -> dict[str, Records | str]:
     columns, frame = _columns(reader), reader.frame
     pairs = [(key, target) for target in columns for key in reader.groups]
-    keys = [(*key, target) if len(columns) > 1 or not key else key for key, target in pairs]
+    labels = [(*key, target) if len(columns) > 1 or not key else key for key, target in pairs]
     found: dict[str, Records | str] = {}
-    for (key, target), name in zip(pairs, series_names(keys), strict=True):
+    for (key, target), label, name in zip(pairs, labels, series_names(labels), strict=True):
+        if key:
+            keys[name] = dict(zip([*reader.roles.ids, TARGET], label, strict=False))
         try:
             found[name] = reader.records(columns[target], key, name)
         except DataValidationError as error:
@@ -181,23 +200,30 @@ def _all_records(reader: _Reader, notes: list[str]) -> dict[str, Records | str]:
     notes += skipped_note(_row_texts(frame, reader.stacked), "periods of another length")
     notes += skipped_note(_row_texts(frame, reader.strays), "having no date that can be read")
     if reader.roles.time or not reader.roles.ids:
-        filled = {n: c.values.odd | ~np.isnan(c.values.numbers) for n, c in columns.items()}
-        notes += suggest_known(frame, reader.roles, reader.dates.stamps, filled)
+        times = reader.dates.stamps, reader.codes
+        if not reader.roles.time:
+            times = pd.RangeIndex(len(frame)), np.arange(len(frame))
+        filled = ((n, c.values.odd | ~np.isnan(c.values.numbers)) for n, c in columns.items())
+        notes += suggest_known(frame, reader.roles, *times, filled)
     return found
 
 # %% ../../nbs/52_reading/16_table_records.ipynb #86786534
-def table_records(table: Table, options: ReadOptions, notes: list[str]) -> dict[str, Records | str]:
-    """The records of each series in a table, or the reason why it has none."""
+def table_records(
+    table: Table, options: ReadOptions, notes: list[str], keys: Keys
+) -> dict[str, Records | str]:
+    """The records of each series in a table, or the reason why it has none. Adds to `keys`."""
     if table.frame.empty:
         raise DataValidationError("The data has no rows.")
-    check_size(len(table.frame), MAX_ROWS, "rows")
     try:
         frame, label_notes = fill_labels(table.frame, options)
         frame, options, shape_notes = unfold(frame, options)
-        words = [mark for mark in options.marks if not is_number(mark)]
-        roles = assign_roles(frame.mask(frame.isin(words), "") if words else frame, options)
+        if options.target is None:
+            check_size(frame.shape[1] - WIDE, MAX_SERIES, "series")
+        roles = assign_roles(without_marks(frame, options.marks), options)
         notes += table.notes + label_notes + shape_notes + roles.notes
-        return _all_records(_Reader(replace(table, frame=frame), roles, options, notes), notes)
+        return _all_records(
+            _Reader(replace(table, frame=frame), roles, options, notes), notes, keys
+        )
     except DataValidationError as error:
         if FORMULAS not in str(error) and table.frame.isin([UNCOMPUTED]).any(axis=None):
             raise DataValidationError(f"{FORMULAS} Without them: {error}") from None

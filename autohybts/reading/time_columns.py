@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['NAMES_A_SERIES', 'part_of_date', 'holds_dates', 'runs_through_years', 'date_parts', 'with_finer_parts',
-           'time_columns', 'read_time']
+           'time_columns', 'read_time', 'coded_time']
 
 # %% ../../nbs/52_reading/11_time_columns.ipynb #531ff67b
 import re
@@ -17,6 +17,7 @@ import numpy as np
 import pandas as pd
 
 from autohybts.errors import DataValidationError
+from autohybts.reading.codes import Codes, distinct, repeats, row_codes, without
 from autohybts.reading.date_cells import (
     WEEKDAY,
     YEAR,
@@ -25,7 +26,7 @@ from autohybts.reading.date_cells import (
     is_time_of_day,
     part_of_year,
 )
-from autohybts.reading.dates import Dates, DateStyle, read_dates
+from autohybts.reading.dates import Dates, DateStyle, coded_dates, read_dates
 from autohybts.reading.labels import as_text, mostly, mostly_dates, name_words, names_time, sample
 from autohybts.reading.numbers import parse_numbers
 from autohybts.reading.options import called, listing
@@ -101,6 +102,9 @@ def holds_dates(column: pd.Series, is_first: bool = False) -> bool:
     """Whether a column's cells show that they are dates."""
     if column.dtype.kind == "M" or isinstance(column.dtype, pd.PeriodDtype):
         return True
+    is_plain = column.dtype.kind in "iuf" and isinstance(column.dtype, np.dtype)
+    if is_plain and not (column.to_numpy() >= 190_000).any():  # too small for `_COMPACT`
+        return False
     if mostly(column, lambda cell: _COMPACT.fullmatch(str(cell)), 0.9):
         return is_first or names_time(column.name) or len(set(sample(column.array))) > 5
     return column.dtype.kind in "OU" and mostly_dates(column)
@@ -142,7 +146,7 @@ def _refuse_counter(frame: pd.DataFrame, time: list[str], span: str) -> None:
             continue
         numbers = parse_numbers(pd.Series(frame[name].unique()))[0]
         counts = len(numbers) in _COUNTS_IN[span] and np.ptp(numbers) + 1 == len(numbers)
-        if counts and numbers.min() <= 1 and frame.duplicated([*time, name]).mean() < 0.01:
+        if counts and numbers.min() <= 1 and repeats(frame, [*time, name]) < 0.01:
             flags = " ".join(f"--time-col {shlex.quote(one)}" for one in [*time, name])
             raise DataValidationError(
                 f"{name!r} counts to {numbers.max():.0f} within each {span}. If it is a part of the "
@@ -153,7 +157,7 @@ def _refuse_counter(frame: pd.DataFrame, time: list[str], span: str) -> None:
 def with_finer_parts(frame: pd.DataFrame, time: list[str], parts: dict[str, str]) -> list[str]:
     """The columns of a date, and those that tell its repeats apart."""
     free = {part: name for part, name in parts.items() if name not in time}
-    if not frame.duplicated(time).any():
+    if not (repeated := repeats(frame, time)):
         return time
     cells = [date_fields(cell) for cell in sample(frame[time[0]].array)[:5]]
     if len(time) == 1 and "day" in free and all(cell and cell.months == 1 for cell in cells):
@@ -161,7 +165,7 @@ def with_finer_parts(frame: pd.DataFrame, time: list[str], parts: dict[str, str]
     for finer in (["clock"], ["hour", "minute"], ["hour"], ["period"]):
         if set(finer) <= set(free):
             longer = time + [free[part] for part in finer]
-            if frame.duplicated(longer).sum() < frame.duplicated(time).sum():
+            if repeats(frame, longer) < repeated:
                 return longer
     _refuse_counter(frame, time, "day")
     return time
@@ -176,7 +180,7 @@ def _split_date(frame: pd.DataFrame, parts: dict[str, str]) -> list[str]:
     for part in ("week", "month", "quarter", "period", "day"):
         if part in parts:
             return [parts["year"], parts[part]]
-    if frame.duplicated([parts["year"]]).any():
+    if repeats(frame, [parts["year"]]):
         _refuse_counter(frame, [parts["year"]], "year")
     return [parts["year"]]
 
@@ -194,7 +198,7 @@ def time_columns(frame: pd.DataFrame, style: DateStyle) -> list[str]:
         dated = called(frame, "ds") or [
             name for at, name in enumerate(frame.columns) if holds_dates(frame[name], at == 0)
         ]
-    parts = date_parts(frame.drop(columns=dated))
+    parts = date_parts(without(frame, dated))
     if "year" in parts and not any(frame[name].nunique() > 1 for name in dated):
         split = _split_date(frame, parts)
         if len(split) > 1 or frame[split[0]].nunique() > 1:
@@ -307,3 +311,17 @@ def read_time(frame: pd.DataFrame, time: list[str], style: DateStyle) -> Dates:
     starts = as_text(clock[0]).str.replace(r"\s+[-–]\s+.*", "", regex=True)
     timed = read_dates(text + " " + starts, DateStyle(timezone=style.timezone))
     return replace(timed, notes=days.notes)
+
+
+_MANY_ROWS = 1_000_000
+
+
+def coded_time(frame: pd.DataFrame, time: list[str], style: DateStyle) -> tuple[Dates, Codes]:
+    """Some times, and which of them each row has: `read_time`, in less memory."""
+    if len(time) == 1:
+        return coded_dates(frame[time[0]], style)
+    if len(frame) < _MANY_ROWS:
+        return read_time(frame, time, style), np.arange(len(frame))
+    together = pd.Series(row_codes(frame, time)[0])
+    firsts = frame.iloc[np.flatnonzero(~together.duplicated())]
+    return read_time(firsts, time, style), distinct(together)[0]

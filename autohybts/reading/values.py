@@ -47,12 +47,17 @@ class Values:
     notes: list[str]
 
 
+_NO_UNITS = pd.Series([], dtype=object)
+
+
 def read_values(cells: pd.Series, decimal: str = ".", na: Sequence[str] = ()) -> Values:
     """The numbers in a column, with whatever was attached to them taken into account."""
     numbers, odd = parse_numbers(cells, decimal)
     if odd.any():
         odd &= ~cells.isin(na).to_numpy()
-    at, units, notes = np.flatnonzero(odd), pd.Series([], dtype=object), []
+    elif not na:
+        return Values(numbers, odd, _NO_UNITS, [])
+    at, units, notes = np.flatnonzero(odd), _NO_UNITS, []
     if len(at):
         codes, distinct = pd.factorize(cells.iloc[at].to_numpy(object))
         parts = pd.DataFrame(map(split_number, distinct), dtype=object).iloc[codes].set_axis(at)
@@ -95,4 +100,5 @@ def missing_codes(
 
 def may_be_code(numbers: FloatArray) -> BoolArray:
     """Which numbers have the look of such a code."""
-    return np.asarray(pd.Index(numbers).isin(_CODES))
+    large = (numbers >= 99) | (numbers <= -99)
+    return np.asarray(pd.Index(numbers).isin(_CODES)) if large.any() else large

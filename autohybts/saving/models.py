@@ -21,7 +21,7 @@ from autohybts.errors import AutoHybridError, ConfigurationError, require_choice
 from autohybts.experiment.finalized import FinalizedForecaster, Member
 from autohybts.experiment.state import ColumnNames, SeriesState
 from autohybts.files import StrPath
-from autohybts.forecaster.results import effect_table
+from autohybts.forecaster.results import effect_table, miss_table
 from autohybts.installation import library_versions
 from autohybts.models.assembly import Conditions
 from autohybts.models.catalogue import Catalogue
@@ -108,7 +108,7 @@ def _load_finalized(archive: Archive, catalogue: Catalogue) -> FinalizedForecast
 
 # %% ../../nbs/61_saving/02_save_and_load.ipynb #b000fc4c
 _TABLES = ("forecast_", "summary_", "leaderboard_")
-_OPTIONAL_TABLES = ("effects_", "events_")
+_OPTIONAL_TABLES = ("effects_", "events_", "alerts_", "misses_", "running_totals_")
 _OF_THIS_RUN = ("scheduler", "n_jobs", "executor", "cache", "future", "events")
 
 
@@ -156,8 +156,10 @@ def _load_forecaster(archive: Archive, catalogue: Catalogue) -> Any:
     )
     for name in _TABLES:
         setattr(model, name, archive.table(name))
-    model.effects_ = archive.table("effects_") if archive.holds("effects_") else effect_table([])
-    model.events_ = archive.table("events_") if archive.holds("events_") else None
+    # No table of alerts is not an empty one.
+    absent = effect_table([]), None, None, miss_table([]), None
+    for name, default in zip(_OPTIONAL_TABLES, absent, strict=True):
+        setattr(model, name, archive.table(name) if archive.holds(name) else default)
     named = stored.get("pretrained")
     model.pretrained_ = Pretrained(**named) if named else None  # a record: nothing is loaded
     return model.set_params(events=model.events_)

@@ -9,7 +9,7 @@ __all__ = ['CONFIRMING', 'one_offs', 'without_spikes', 'level_shifts']
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from autohybts.anchored.averages import irregular_part
+from autohybts.anchored.averages import irregular_part, quantile
 from autohybts.arrays import BoolArray, FloatArray
 
 # %% ../../../nbs/54_anchored/effects/05_outliers.ipynb #a951a4e1
@@ -29,13 +29,14 @@ def one_offs(z: FloatArray, seasons: tuple[float, ...]) -> BoolArray:
     rest = irregular_part(z, window, phase)
     seen = np.isfinite(rest)
     rest = np.nan_to_num(rest)
-    usual = np.quantile(np.abs(rest[seen]), 0.9) if seen.any() else 0.0
+    usual = quantile(np.abs(rest[seen]), 0.9) if seen.any() else 0.0
     extreme = (np.abs(rest) > _EXTREME * usual) & (usual > 0)
     for cycle in cycles:
+        times = np.flatnonzero(extreme)
         others = times[:, None] + np.add.outer([-cycle, cycle], [-1, 0, 1]).ravel()
         inside = (others >= 0) & (others < len(z))
-        echoes = inside * rest[others * inside] * rest[:, None] > rest[:, None] ** 2 / 2
-        extreme &= ~echoes.any(axis=1) & inside.any(axis=1)
+        echoes = inside * rest[others * inside] * rest[times, None] > rest[times, None] ** 2 / 2
+        extreme[times] = ~echoes.any(axis=1) & inside.any(axis=1)
     episodes, count = label(extreme)
     if count > 2 + len(z) / _VALUES_PER_EPISODE or not seen.any():
         return np.zeros(len(z), bool)

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from autohybts.anchored.averages import NORMAL_SPREAD, irregular_part
-from autohybts.anchored.dates import Dates
+from autohybts.anchored.averages import NORMAL_SPREAD, irregular_part, quantile
+from autohybts.anchored.dates import Dates, per_calendar
 from autohybts.anchored.history import History
 from autohybts.arrays import FloatArray
 from autohybts.data.calendar import IntArray
@@ -26,6 +26,7 @@ class _Occasion:
     size: int  # of the key
     times_needed: int  # how often a value of the key must have been seen
     errors_needed: float  # how many standard errors it must stand out by
+    named: bool = False  # the key numbers the holidays, and then the events
 
 
 _EXPECTED, _PLAUSIBLE, _SEARCHED = 1.5, 2.0, 3.5  # the more keys are tried, the higher the bar
@@ -33,14 +34,14 @@ _DAYS_AROUND, _WEEKS_AROUND = 3, 1  # a long weekend; the weeks before and after
 _QUIET_DATE = 266  # 23 September; a week is cut where the count starts anew, so not at Christmas
 
 
-def _occasions(dates: Dates) -> Iterator[_Occasion]:
+def _each_occasion(dates: Dates) -> Iterator[_Occasion]:
     named = [*dates.special.holidays.values(), *dates.special.events.values()]
     around = _DAYS_AROUND if dates.step <= 1 else _WEEKS_AROUND
     for shift in sorted(range(-around, around + 1), key=abs) if named else ():
         key = np.full(len(dates.day), -1)
         for number, days in enumerate(named):
             key[dates.count(days, shift) > 0] = number
-        yield _Occasion(key, len(named), *((2, _PLAUSIBLE) if shift else (1, _EXPECTED)))
+        yield _Occasion(key, len(named), *((2, _PLAUSIBLE) if shift else (1, _EXPECTED)), True)
     since, until = dates.place_in("M")
     if dates.step <= 1:
         day, first, last = (dates.day + np.array([0 * since, -since, until])).astype("M8[D]")
@@ -51,6 +52,11 @@ def _occasions(dates: Dates) -> Iterator[_Occasion]:
     if dates.step > 1:  # the week that holds a date, which is not always the same ISO week
         date = (dates.date - _QUIET_DATE) % 366
         yield from (_Occasion((date + day) // 7, 54, 2, _SEARCHED) for day in range(7))
+
+
+@per_calendar
+def _occasions(dates: Dates) -> list[_Occasion]:
+    return list(_each_occasion(dates))
 
 # %% ../../../nbs/54_anchored/effects/04_recurring.ipynb #28f35a17
 _NEARLY = 0.85  # of the largest gain; among so near a tie, the likelier occasion is listed first
@@ -75,7 +81,7 @@ def _fit(
     seen = np.isfinite(rest)
     rest, first = rest[seen], first[seen]
     sizes = np.abs(rest) if len(rest) else np.zeros(1)
-    capped = np.minimum(sizes, np.quantile(sizes, _ORDINARY))
+    capped = np.minimum(sizes, quantile(sizes, _ORDINARY))
     noise = float(np.sqrt(np.mean(sizes**2)) if sparse else NORMAL_SPREAD * capped.mean())
     tables = [np.zeros(one.size + 1) for one in occasions]
     left = {number: one.key[first] for number, one in enumerate(occasions)}
@@ -85,7 +91,7 @@ def _fit(
             for n, key in left.items()
         }
         gains = {n: (np.abs(rest) - np.abs(rest - t[left[n]])).sum() for n, t in found.items()}
-        if (most := max(gains.values())) <= 0:
+        if (most := max(gains.values())) <= 1e-4 * noise:  # rounding must not make a gain
             break
         best = next(n for n, gain in gains.items() if gain >= _NEARLY * most)
         tables[best], rest = found[best], rest - found[best][left.pop(best)]
@@ -103,8 +109,12 @@ def _by_day(
     rest = history.transform.apply(history.actual[:past]) - effect[:past]
     _, first, day = np.unique(dates.day[:past], return_index=True, return_inverse=True)
     counts = np.bincount(day, np.isfinite(rest))
-    whole = counts >= _WHOLE_DAY * np.median(counts[counts > 0] if counts.any() else 1)
-    means = np.where(whole, np.bincount(day, np.nan_to_num(rest)) / counts.clip(1), np.nan)
+    whole = counts >= _WHOLE_DAY * (
+        quantile(counts[counts > 0].astype(float), 0.5) if counts.any() else 1
+    )
+    means = np.where(
+        whole, np.bincount(day, np.where(np.isfinite(rest), rest, 0)) / counts.clip(1), np.nan
+    )
     if dates.step > 1:
         return irregular_part(means, _WEEKS), first
     return irregular_part(means, _DAYS, dates.weekday[first]), first
@@ -138,22 +148,31 @@ def shared_recurring(
     )
     if longest.sparse and counts.any():
         mean -= np.nanmean(mean)
-    return _fit(mean, first, list(_occasions(dates)), longest.sparse)
+    return _fit(mean, first, _occasions(dates), longest.sparse)
 
 
 def recurring_effect(
     history: History, past: int, effect: FloatArray, shared: Sequence[FloatArray] | None
-) -> FloatArray:
-    """What recurring days add to `effect`, past and future, as learnt from `past` values."""
-    dates = history.dates
+) -> tuple[FloatArray, FloatArray]:
+    """What recurring days add to `effect`, past and future, as learnt from `past` values.
+
+    Then the parts of that which holidays and events add ahead, (2, horizon).
+    """
+    dates, ahead = history.dates, np.zeros((2, history.horizon))
     if dates is None or dates.step > 7 or past < 1:
-        return 0 * effect
-    (rest, first), occasions = _by_day(history, dates, past, effect), list(_occasions(dates))
+        return 0 * effect, ahead
+    (rest, first), occasions = _by_day(history, dates, past, effect), _occasions(dates)
     seen = np.isfinite(rest)
     if history.sparse and seen.any():
         rest = rest - rest[seen].mean()  # its median is no measure of its level
     common = _spread(shared, occasions) if shared else 0 * effect
     x, y = common[first][seen], rest[seen]
     prior = _PRIOR_DAYS * (y @ y) / max(len(y), 1) + 1e-12
-    common = common * max(float((x @ y + prior) / (x @ x + prior)), 0)
-    return common + _spread(_fit(rest - common[first], first, occasions, history.sparse), occasions)
+    taken = max(float((x @ y + prior) / (x @ x + prior)), 0)
+    own = _fit(rest - taken * common[first], first, occasions, history.sparse)
+    for at, one in enumerate(occasions):
+        if one.named:
+            key, holidays = one.key[len(history) :], len(dates.special.holidays)
+            added = (own[at] + (taken * shared[at] if shared else 0))[key]
+            ahead += added * np.array([key < holidays, key >= holidays])
+    return taken * common + _spread(own, occasions), ahead

@@ -10,7 +10,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from autohybts.anchored.averages import NORMAL_SPREAD, fading_sums
 from autohybts.anchored.dates import YEAR
@@ -37,6 +36,13 @@ class _Surprises:
     weights: FloatArray
 
 
+def _means_by_phase(table: Floats, times: IntArray, cycle: int) -> Floats:
+    cycles = np.zeros((times[-1] // cycle + 1, cycle, table.shape[1]), table.dtype)
+    cycles.reshape(-1, table.shape[1])[times] = table
+    counts = np.maximum(np.bincount(times % cycle, minlength=cycle), 1)[:, None]
+    return np.asarray(cycles.sum(axis=0) / counts, table.dtype)
+
+
 def _surprises(history: History, past: int, design: Floats) -> _Surprises:
     """The regressors and the target, each less its recent level and its usual season."""
     step = history.dates.step if history.dates else YEAR / 12  # undated data counts as monthly
@@ -45,14 +51,15 @@ def _surprises(history: History, past: int, design: Floats) -> _Surprises:
     seen = np.isfinite(target)
     target = np.where(seen, target - target[seen][:1].sum(), 0)  # small, for single precision
     table = np.vstack([design[:, :past] * seen, target, seen], dtype=np.float32)
-    before = fading_sums(np.pad(table, ((0, 0), (1, 0))), memory)[:, :-1]
-    times = np.flatnonzero(seen & (before[-1] > 2))
+    sums = fading_sums(table, memory)
+    times = np.flatnonzero(seen[1:] & (sums[-1, :-1] > 2)) + 1
     if len(times) > _MOST_ROWS:
         times = np.sort(np.random.default_rng(0).choice(times, _MOST_ROWS, replace=False))
-    table = (table[:-1, times] - before[:-1, times] / before[-1, times]).T
+    before = sums.T[times - 1]
+    table = table.T[times, :-1] - before[:, :-1] / before[:, -1:]
     cycle = round(history.seasons[-1]) if history.seasons and not history.sparse else 1
     if 1 < cycle <= len(times) / _CYCLES_SEEN:
-        table = table - pd.DataFrame(table).groupby(times % cycle).transform("mean").to_numpy()
+        table -= _means_by_phase(table, times, cycle)[times % cycle]
     weights = 0.5 ** ((past - times) / max(_HALF_LIFE * YEAR / step, past / 2))
     block = min(_BLOCK * memory, past // (2 * _FOLDS) + 1)
     return _Surprises(table, times // block % _FOLDS, weights)
@@ -76,17 +83,34 @@ def _moments(rows: _Surprises, coefficients: FloatArray, robust: bool) -> FloatA
 _PENALTIES = np.array([0.3, 3, 30, 300, 3e3, 3e4, 3e5, np.inf])
 
 
-def _ridge_path(
-    moments: FloatArray,  # (folds, columns, columns)
-    centre: FloatArray,  # what to shrink towards, (folds + 1, regressors)
+def _from_centre(
+    training: FloatArray,  # (fits, columns, columns): moments
+    centre: FloatArray,  # what to shrink towards, (fits, regressors)
     free: BoolArray,  # the regressors that may leave it
+) -> tuple[FloatArray, FloatArray]:
+    """The normal equations for the distance from the centre."""
+    gram = training[:, :-1, :-1]
+    slope = (training[:, :-1, -1] - np.einsum("fij,fj->fi", gram, centre)) * free
+    return gram * np.outer(free, free), slope
+
+
+_ROUNDING = 1e-5  # of a moment in single precision, which can leave a matrix short of positive
+
+
+def _ridge(moments: FloatArray, centre: FloatArray, free: BoolArray, penalty: float) -> FloatArray:
+    """The coefficients from all folds, at one finite penalty."""
+    (gram,), (slope,) = _from_centre(moments.sum(axis=0)[None], centre[-1:], free)
+    gram += np.diag(penalty + _ROUNDING * np.diag(gram))
+    return np.asarray(centre[-1] + np.linalg.solve(gram, slope))
+
+
+def _ridge_path(
+    moments: FloatArray, centre: FloatArray, free: BoolArray
 ) -> tuple[FloatArray, FloatArray]:
     """By penalty: coefficients without each fold and then with all; and the held-out loss."""
     total = moments.sum(axis=0)
-    training = np.concatenate([total - moments, total[None]])
-    gram = training[:, :-1, :-1]
-    slope = (training[:, :-1, -1] - np.einsum("fij,fj->fi", gram, centre)) * free
-    spectrum, basis = np.linalg.eigh(gram * np.outer(free, free))
+    gram, slope = _from_centre(np.concatenate([total - moments, total[None]]), centre, free)
+    spectrum, basis = np.linalg.eigh(gram)
     shrunk = np.einsum("fij,fi->fj", basis, slope) / (spectrum.clip(0) + _PENALTIES[:, None, None])
     path = centre + np.einsum("fij,pfj->pfi", basis, shrunk)
     held_out = np.concatenate([path[:, :-1], -np.ones((len(path), _FOLDS, 1))], axis=2)
@@ -103,8 +127,7 @@ def _cause_weights(moments: FloatArray, paths: FloatArray, causes: IntArray) -> 
     parts = paths[:, :-1, :, None] * (causes[:, None] == np.arange(causes.max() + 1))
     overlap = (parts.swapaxes(2, 3) @ moments[..., :-1, :-1] @ parts).sum(axis=(0, 1))
     agreement = (parts * moments[..., :-1, -1:]).sum(axis=(0, 1, 2))
-    # Rounding can leave the overlap of two copies of a column a little short of positive.
-    doubt = _DOUBT + 1e-5 * np.diag(overlap)
+    doubt = _DOUBT + _ROUNDING * np.diag(overlap)
     root = np.linalg.cholesky(overlap + np.diag(doubt))
     return np.asarray(lsq_linear(root.T, np.linalg.solve(root, agreement), (0, 1)).x)
 
@@ -121,24 +144,31 @@ class Regression:
     shared: FloatArray  # the panel's coefficients: without each fold, and last with all
     panel_loss: FloatArray | None  # of leaving them, by penalty; None if there was no panel
     weights: dict[Cause, float]  # from 0 to 1
+    lean: bool = False  # the panel alone chooses the penalty
 
     def effect(self, history: History, past: int) -> FloatArray:
         """The effect on the transformed series, past and future, learnt from `past` values."""
+        return self.fitted(history, past)[0]
+
+    def fitted(self, history: History, past: int) -> tuple[FloatArray, FloatArray]:
+        """The effect, and the coefficient of each of the `regressors`."""
         design, causes = _design(history, past, self.encodings, self.cycles)
         coefficients = self.shared[-1]
         if self.panel_loss is not None:
             moments = _moments(_surprises(history, past, design), coefficients, not history.sparse)
-            path, loss = self.own_path(history, past, moments, causes)
-            coefficients = path[np.argmin(loss + _PANEL_WEIGHT * self.panel_loss), -1]
+            own = moments, self.shared, self.free(history, past, causes)
+            if not self.lean:
+                path, loss = _ridge_path(*own)
+                coefficients = path[np.argmin(loss + _PANEL_WEIGHT * self.panel_loss), -1]
+            elif np.isfinite(penalty := _PENALTIES[self.panel_loss.argmin()]):
+                coefficients = _ridge(*own, penalty)
         kept = coefficients * [self.weights[cause] for cause in causes]
-        return np.asarray(kept.astype(np.float32) @ design, float)
+        return np.asarray(kept.astype(np.float32) @ design, float), kept
 
-    def own_path(
-        self, history: History, past: int, moments: FloatArray, causes: Sequence[Cause]
-    ) -> tuple[FloatArray, FloatArray]:
-        """The ridge path from the panel's coefficients; a cycle that is too long stays theirs."""
+    def free(self, history: History, past: int, causes: Sequence[Cause]) -> BoolArray:
+        """Where a series may leave the panel's coefficients: not in a cycle that is too long."""
         unseen = {(False, name) for name in {*self.cycles} - {*cycles_seen(history, past)}}
-        return _ridge_path(moments, self.shared, np.array([one not in unseen for one in causes]))
+        return np.array([one not in unseen for one in causes])
 
 
 def _design(
@@ -149,7 +179,7 @@ def _design(
     return np.array(rows, np.float32), [cause for cause, columns in found.items() for _ in columns]
 
 # %% ../../../nbs/54_anchored/effects/03_regression.ipynb #e1120583
-def fit_regression(panel: Sequence[History], age: int) -> Regression | None:
+def fit_regression(panel: Sequence[History], age: int, lean: bool = False) -> Regression | None:
     """The regression as of `age` steps before the panel's end; None if there is no cause."""
     longest, pasts = max(panel, key=len), [max(len(one) - age, 0) for one in panel]
     encoded, cycles = encodings(panel, age), cycles_seen(longest, len(longest) - age)
@@ -164,9 +194,12 @@ def fit_regression(panel: Sequence[History], age: int) -> Regression | None:
         moments = np.array([_moments(rows, shared[-1], not longest.sparse) for rows in tables])
         path, loss = _ridge_path(moments.sum(axis=0), zero, np.ones(len(causes), bool))
         shared = path[loss.argmin()]
-    model, paths = Regression(encoded, cycles, shared, None, {}), shared[None]
+    model, paths = Regression(encoded, cycles, shared, None, {}, lean), shared[None]
     if len(panel) > 1:
-        own = [model.own_path(*one, causes) for one in zip(panel, pasts, moments, strict=True)]
+        own = [
+            _ridge_path(products, shared, model.free(one, past, causes))
+            for one, past, products in zip(panel, pasts, moments, strict=True)
+        ]
         mean = np.mean([loss for _, loss in own], axis=0)
         paths = np.array([path[np.argmin(loss + _PANEL_WEIGHT * mean)] for path, loss in own])
         model = replace(model, panel_loss=mean)

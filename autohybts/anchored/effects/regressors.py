@@ -12,7 +12,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from autohybts.anchored.averages import delayed, running_mean
-from autohybts.anchored.dates import YEAR, Dates
+from autohybts.anchored.dates import YEAR, Dates, per_calendar
 from autohybts.anchored.effects.known import Encoding
 from autohybts.anchored.history import History
 from autohybts.arrays import FloatArray
@@ -91,6 +91,10 @@ def cycles_seen(history: History, past: int) -> list[str]:
     return [name for name, shown in seen.items() if shown]
 
 
+def _daily(dates: Dates | None) -> Columns:
+    return waves(dates.time_of_day, _DAILY_ORDERS) if dates and dates.step < 1 else []
+
+
 def _of_cycle(name: str, dates: Dates, daily: Columns) -> Columns:
     if name == WEEKDAY:
         return [1.0 * (dates.weekday == day) for day in range(7)]
@@ -103,6 +107,16 @@ def _of_cycle(name: str, dates: Dates, daily: Columns) -> Columns:
     return smooth + [_UNLIKELY * wave * other for wave in yearly[:2] for other in shorter]
 
 # %% ../../../nbs/54_anchored/effects/02_regressors.ipynb #772afd83
+@per_calendar
+def _of_dates(dates: Dates, cycles: tuple[str, ...]) -> dict[str, Columns]:
+    daily, found = _daily(dates), {}
+    if dates.special.holidays:
+        found[HOLIDAYS] = _of_special(dates, dates.special.holidays, daily)
+    if dates.special.events:
+        found[EVENTS] = _of_events(dates, daily)
+    return found | {name: _of_cycle(name, dates, daily) for name in cycles}
+
+
 Cause = tuple[bool, str]  # whether it is a known column, and its name
 
 
@@ -114,14 +128,9 @@ def regressors(
 ) -> dict[Cause, Columns]:
     """The columns that stand for each cause, past and future."""
     dates, found = history.dates, {}
-    daily = waves(dates.time_of_day, _DAILY_ORDERS) if dates and dates.step < 1 else []
     for name, encoding in encodings.items():
         rows = encoding.numbers(history.known[name], past)
-        found[True, name] = _of_known(rows, encoding.states is None, history, daily)
+        found[True, name] = _of_known(rows, encoding.states is None, history, _daily(dates))
     if dates is not None:
-        if dates.special.holidays:
-            found[False, HOLIDAYS] = _of_special(dates, dates.special.holidays, daily)
-        if dates.special.events:
-            found[False, EVENTS] = _of_events(dates, daily)
-        found |= {(False, name): _of_cycle(name, dates, daily) for name in cycles}
+        found |= {(False, name): one for name, one in _of_dates(dates, tuple(cycles)).items()}
     return {cause: columns for cause, columns in found.items() if columns}

@@ -10,9 +10,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
-from autohybts.anchored.averages import delayed, running_mean
+from autohybts.anchored.averages import delayed, running_mean, trailing_medians
 from autohybts.anchored.effects.adjustment import Adjusted
 from autohybts.anchored.effects.known import Encoding
 from autohybts.anchored.effects.regressors import waves
@@ -55,7 +54,7 @@ class Past:
 
 # %% ../../../nbs/54_anchored/members/05_features.ipynb #5a102170
 def _window_mean(z: FloatArray, width: int) -> FloatArray:
-    sums, ends = np.r_[0, z.cumsum()], np.arange(1, len(z) + 1)
+    sums, ends = np.append(0, z.cumsum()), np.arange(1, len(z) + 1)
     return np.asarray((sums[ends] - sums[np.maximum(ends - width, 0)]) / np.minimum(ends, width))
 
 
@@ -81,7 +80,7 @@ def _levels(past: Past, last: IntArray) -> Iterator[FloatArray]:
         yield running_mean(past.deseasoned, memory)[last]
     yield from (running_mean(z, n * block)[last] for n in _BLOCK_MEMORIES)
     for width in (int(np.clip(block, *_MEDIAN_VALUES)), _SCALE_BLOCKS[0] * block):
-        yield pd.Series(z).rolling(width, min_periods=1).median().to_numpy()[last]
+        yield trailing_medians(z, width, last)
 
 
 def _cycles(past: Past, last: IntArray, times: IntArray) -> Iterator[FloatArray]:

@@ -15,9 +15,15 @@ import numpy as np
 from autohybts.anchored.averages import recent_change
 from autohybts.anchored.backtest import ANCHOR, Backtest, Challengers
 from autohybts.anchored.history import RECENT
-from autohybts.anchored.members.learners import Floats, Network, fit_network, ridge_coefficients
+from autohybts.anchored.members.learners import (
+    Floats,
+    Network,
+    fit_network,
+    ridge_coefficients,
+    with_intercept,
+)
 from autohybts.anchored.members.training import trained
-from autohybts.anchored.plan import Plan
+from autohybts.anchored.plan import Plan, half_life
 from autohybts.arrays import FloatArray, Origins
 from autohybts.parallel import Workers
 
@@ -117,7 +123,7 @@ Corrector = Callable[[Errors, Origins], Floats]  # corrections for those rows, i
 def _by_step(known: Errors, rows: Origins) -> Floats:
     """Every feature, and every feature times the step, (rows, horizon, features)."""
     horizon = known.errors.shape[1]
-    summary = np.pad(known.summary[rows], ((0, 0), (0, 1)), constant_values=1)
+    summary = with_intercept(known.summary[rows])
     plain = np.concatenate([known.by_step[rows], summary[:, None].repeat(horizon, 1)], axis=2)
     late = np.arange(1, horizon + 1, dtype=np.float32)[:, None] / horizon
     return np.concatenate([plain, plain * late], axis=2)
@@ -132,7 +138,6 @@ def _by_networks(networks: Sequence[Network], known: Errors, rows: Origins) -> F
     return np.asarray(np.mean([network.predict(inputs) for network in networks], axis=0))
 
 # %% ../../../nbs/54_anchored/members/08_hybrids.ipynb #8cb016a4
-_HALF_LIFE, _SHORTEST_HORIZON = 3, 6  # in horizons, counted as at least so long
 _FORGOTTEN = 1e-3
 _MOST_ERRORS, _PENALTY = 60_000, 30  # the penalty is per step, as the steps of a row err together
 _NETWORKS, _DECAY = 2, 0.1  # two random starts average out much of each one's noise
@@ -145,7 +150,7 @@ def _fit(learner: str, known: Errors, age: int, median: bool, seed: int) -> Corr
         known.ages[:, None] - age,
     )
     scored = np.isfinite(known.errors) & (np.arange(horizon) < since)
-    recency = 0.5 ** (np.maximum(since, 0) / (_HALF_LIFE * max(horizon, _SHORTEST_HORIZON)))
+    recency = 0.5 ** (np.maximum(since, 0) / half_life(horizon))
     weights = (scored * known.weights[:, None] * recency).astype(np.float32)
     rows, errors = (
         np.flatnonzero(weights.max(axis=1) > _FORGOTTEN),
@@ -188,10 +193,15 @@ def _forecasts(
     return {name: np.maximum(made[rows], history.floor) for name, made in hybrids.items()}
 
 
+_LONG = 100  # values, from which the pooled models of a large panel leave nothing to correct
+
+
 def train_hybrids(
     panel: Sequence[Backtest], plan: Plan, seed: int, workers: Workers
-) -> Challengers:
-    """The anchor with each learner's corrections, as challengers."""
+) -> Challengers | None:
+    """The anchor with each learner's corrections, as challengers; None if not worth their cost."""
+    if plan.lean and plan.values > _LONG * plan.series:
+        return None
     known = Errors(
         *map(np.concatenate, zip(*(vars(describe(one)).values() for one in panel), strict=True))
     )

@@ -11,6 +11,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from autohybts.anchored.averages import median
 from autohybts.arrays import FloatArray, Origins
 
 # %% ../../../nbs/54_anchored/members/03_long_lags.ipynb #ff7a451d
@@ -20,12 +21,12 @@ def cycle_forecasts(
     horizon: int,
     season: int,
     cycles: int = 1,
-    typical: Callable[..., FloatArray] = np.median,  # or `np.mean`
+    typical: Callable[..., FloatArray] = median,  # or `np.mean`
 ) -> FloatArray:
     """The typical one of the last `cycles` seasons; the last value until one season is known."""
     forecasts = np.repeat(y[origins - 1, None], horizon, axis=1)
     counts = np.minimum(cycles, origins // season)
-    for count in np.unique(counts[counts > 0]):
+    for count in {*counts.tolist()} - {0}:
         back = np.arange(horizon) % season - season * np.arange(1, count + 1)[:, None]
         forecasts[counts == count] = typical(y[origins[counts == count, None, None] + back], axis=1)
     return forecasts
@@ -41,7 +42,7 @@ def shifted_cycle_forecasts(
     width = min(_LATEST, season)
     before = np.maximum(origins - width, 1)
     latest = y[np.minimum(before[:, None] + np.arange(width), origins[:, None] - 1)]
-    miss = np.median(latest - cycle_forecasts(y, before, width, season, cycles), axis=1)
+    miss = median(latest - cycle_forecasts(y, before, width, season, cycles), axis=1)
     return np.asarray(cycle_forecasts(y, origins, horizon, season, cycles) + miss[:, None])
 
 # %% ../../../nbs/54_anchored/members/03_long_lags.ipynb #807dcfe8

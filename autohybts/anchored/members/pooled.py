@@ -16,7 +16,13 @@ import numpy as np
 
 from autohybts.anchored.effects.adjustment import Adjusted
 from autohybts.anchored.members.features import LARGEST, Features, Past
-from autohybts.anchored.members.learners import Floats, Network, fit_network, ridge_coefficients
+from autohybts.anchored.members.learners import (
+    Floats,
+    Network,
+    fit_network,
+    ridge_coefficients,
+    with_intercept,
+)
 from autohybts.arrays import FloatArray, Origins
 from autohybts.data.calendar import IntArray
 from autohybts.errors import ConfigurationError
@@ -94,7 +100,7 @@ _WIDEST_INPUT = 8.0  # scales; a line would follow a wilder one too far
 
 
 def _by_place(inputs: Floats, places: Floats) -> Floats:
-    plain = np.pad(inputs.clip(-_WIDEST_INPUT, _WIDEST_INPUT), ((0, 0), (0, 1)), constant_values=1)
+    plain = with_intercept(inputs.clip(-_WIDEST_INPUT, _WIDEST_INPUT))
     late = 2 * places[:, None] - 1
     return np.hstack([plain, plain * (-late).clip(0), plain * late.clip(0)])
 

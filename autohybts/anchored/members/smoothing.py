@@ -8,6 +8,7 @@ __all__ = ['seasonal_patterns', 'theta_forecasts', 'demand_forecasts', 'rate_for
 # %% ../../../nbs/54_anchored/members/02_smoothing.ipynb #78b8817b
 import numpy as np
 
+from autohybts.anchored.averages import fading_sums, running_mean
 from autohybts.arrays import FloatArray, Origins
 
 # %% ../../../nbs/54_anchored/members/02_smoothing.ipynb #6b5fa89d
@@ -45,18 +46,21 @@ _SLOW, _MEMORIES = 0.1, 4.5  # a rate below the first needs so many of its memor
 
 def _smoothed_level(rows: FloatArray, origins: Origins, drift: FloatArray) -> FloatArray:
     """The level of each row at its own origin, averaged over smoothing rates."""
-    level = np.repeat(rows[:, :1], len(_RATES), axis=1)
-    loss = np.full_like(level, 1e-300)
-    # A slow rate starts as the plain mean, or the first value would haunt it.
-    rates = np.maximum(_RATES, (_RATES < _SLOW) / np.arange(1, origins[-1] + 1)[:, None])
-    for t, first in enumerate(np.searchsorted(origins, np.arange(1, origins[-1]), "right"), 1):
-        level[first:] += drift[first:]
-        error = rows[first:, t, None] - level[first:]
-        level[first:] += rates[t] * error
-        loss[first:] += np.abs(error)
+    times = np.arange(rows.shape[1])
+    flat, known = rows - drift * times, 1.0 * (times[1:] < origins[:, None])
+    means, last = flat.cumsum(axis=1) / (times + 1), (np.arange(len(rows)), origins - 1)
+    level, loss = np.empty((2, len(rows), len(_RATES)))
+    for column, rate in enumerate(_RATES.tolist()):
+        # A slow rate starts as the plain mean, or the first value would haunt it.
+        start = min(int(1 / rate), len(times)) - 1 if rate < _SLOW else 0
+        news, levels = rate * flat[:, start:], means.copy()
+        news[:, 0] = means[:, start]
+        levels[:, start:] = fading_sums(news, 1 / rate)
+        level[:, column] = levels[last]
+        loss[:, column] = (np.abs(flat[:, 1:] - levels[:, :-1]) * known).sum(axis=1) + 1e-300
     loss[(_RATES < _SLOW) & (origins[:, None] * _RATES < _MEMORIES)] = np.inf
     weights = (loss.min(axis=1, keepdims=True) / loss) ** origins[:, None]
-    return np.asarray(np.average(level, axis=1, weights=weights))
+    return np.asarray(np.average(level, axis=1, weights=weights) + drift[:, 0] * (origins - 1))
 
 
 def theta_forecasts(y: FloatArray, origins: Origins, horizon: int, season: int = 1) -> FloatArray:
@@ -79,10 +83,8 @@ _LONG_TO_SHORT = 0.01, 0.04, 0.15  # memories of about 100, 25 and 7 periods
 
 def _recent_mean(y: FloatArray, origins: Origins, counted: FloatArray, rate: float) -> FloatArray:
     """The exponentially weighted mean, at each origin, of the points that `counted` marks with 1."""
-    seen = counted.cumsum()
-    known = counted * (np.arange(len(y)) < origins[:, None])
-    weights = known * (1 - rate) ** np.maximum(seen[origins - 1, None] - seen, 0)
-    return np.asarray(weights @ y / (weights.sum(axis=1) + 1e-300))
+    means = np.append(0.0, running_mean(y[counted > 0], 1 / rate) if counted.any() else [])
+    return np.asarray(means[counted.cumsum().astype(int)[origins - 1]])
 
 
 def demand_forecasts(y: FloatArray, origins: Origins, horizon: int) -> FloatArray:

@@ -87,8 +87,10 @@ def _bank(seasons: tuple[float, ...], length: int) -> _Bank:
 
 # %% ../../../nbs/54_anchored/members/01_structural.ipynb #463d6941
 @lru_cache(maxsize=6)
-def _gains(seasons: tuple[float, ...], length: int) -> tuple[_Bank, FloatArray, FloatArray]:
-    """The bank, its gains (length, states, models) and its one-step variances (length, models)."""
+def _gains(
+    seasons: tuple[float, ...], length: int
+) -> tuple[_Bank, FloatArray, FloatArray, FloatArray]:
+    """The bank, its gains, and from the second step its one-step spreads and their summed logs."""
     bank = _bank(seasons, length)
     diagonal = np.diag_indices(len(bank.initial))
     covariance = np.zeros((len(bank.initial), *bank.initial.shape))
@@ -103,9 +105,27 @@ def _gains(seasons: tuple[float, ...], length: int) -> tuple[_Bank, FloatArray, 
         bank.advance(covariance)
         bank.advance(covariance.swapaxes(0, 1))
         covariance[diagonal] += bank.shocks
-    return bank, gains, variances
+    spreads = np.sqrt(variances[1:])
+    return bank, gains, spreads, np.log(spreads).cumsum(axis=0)
 
 # %% ../../../nbs/54_anchored/members/01_structural.ipynb #c5fedb3a
+def _filtered(
+    y: FloatArray, origins: Origins, bank: _Bank, loadings: FloatArray, gains: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    """Each model's one-step errors, and its states at each origin."""
+    states, errors = np.zeros_like(bank.initial), y[:, None].repeat(_MODELS, axis=1)
+    level, drift, slope, fading = *states[:_PASSING], states[_SLOPE:_WAVES]
+    kept, wanted = [], set(origins.tolist())
+    for known, (error, loading, gain) in enumerate(zip(errors, loadings, gains, strict=False), 1):
+        error -= loading.dot(states)
+        states += error * gain
+        level += drift + slope  # `bank.advance`, without the cost of slicing at each step
+        fading *= bank.decay
+        if known in wanted:
+            kept.append(states.copy())
+    return errors, np.array(kept)
+
+
 def structural_forecasts(
     y: FloatArray,
     origins: Origins,  # increasing, each at least 2
@@ -113,24 +133,15 @@ def structural_forecasts(
     seasons: tuple[float, ...] = (),  # at most two; they need not be whole numbers
 ) -> FloatArray:
     """The bank's average forecast from each origin, shaped (origins, horizon)."""
-    bank, gains, variances = _gains(seasons, max(64, 1 << (len(y) - 1).bit_length()))
+    bank, gains, spreads, log_spreads = _gains(seasons, max(64, 1 << (len(y) - 1).bit_length()))
     loadings, steps = bank.loadings(np.arange(len(y) + horizon)), np.arange(horizon)
     fading = bank.decay[:, :, None] ** steps
     rising = fading[0].cumsum(axis=1) - fading[0]
-    states = np.zeros_like(bank.initial)
-    errors, kept, wanted = np.empty((len(y), _MODELS)), [], set(origins.tolist())
-    for t, value in enumerate(y - y[0]):
-        errors[t] = value - loadings[t] @ states
-        states += errors[t] * gains[t]
-        bank.advance(states)
-        if t + 1 in wanted:
-            kept.append(states.copy())
-    spreads = np.sqrt(variances[1 : len(y)])
-    losses = (np.abs(errors[1:]) / spreads).cumsum(axis=0)[origins - 2]
-    misfit = (origins[:, None] - 1) * np.log(losses + 1e-300)
-    misfit += np.log(spreads).cumsum(axis=0)[origins - 2]
+    errors, kept = _filtered(y - y[0], origins, bank, loadings, gains)
+    losses = (np.abs(errors[1:]) / spreads[: len(y) - 1]).cumsum(axis=0)[origins - 2]
+    misfit = (origins[:, None] - 1) * np.log(losses + 1e-300) + log_spreads[origins - 2]
     weights = np.exp(misfit.min(axis=1, keepdims=True) - misfit)
-    weighted = np.array(kept) * (weights / weights.sum(axis=1, keepdims=True))[:, None]
+    weighted = kept * (weights / weights.sum(axis=1, keepdims=True))[:, None]
     mean = weighted.sum(axis=2)
     trend = mean[:, [_LEVEL]] + mean[:, [_DRIFT]] * steps + weighted[:, _SLOPE] @ rising
     waves = np.einsum("os,ohs->oh", mean[:, _WAVES:], loadings[origins[:, None] + steps, _WAVES:])

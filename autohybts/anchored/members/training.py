@@ -39,8 +39,9 @@ Key = TypeVar("Key")
 
 
 def trained(trainings: Mapping[Key, Callable[[], Any]], workers: Workers) -> dict[Key, Any]:
-    """The result of each training, under its key."""
-    done = {outcome.index: outcome.result() for outcome in workers.map(call, trainings.values())}
+    """The result of each training, under its key. One whose worker dies is tried again."""
+    outcomes = workers.map_batched(call, list(trainings.values()))
+    done = {outcome.index: outcome.result() for outcome in outcomes}
     return {key: done[index] for index, key in enumerate(trainings)}
 
 # %% ../../../nbs/54_anchored/members/07_pooled_training.ipynb #12fb8020
@@ -51,11 +52,11 @@ _TWO_YEARS = 700  # days
 
 
 def _examples(
-    panel: Sequence[Adjusted], yearly: bool, age: int, stride: int, seed: int
+    panel: Sequence[Adjusted], yearly: bool, age: int, plan: Plan, seed: int
 ) -> tuple[Features, Examples | None]:
     features = Features(panel[0].causes.encodings, yearly, age)
-    most, rng = _EXAMPLES[age == 0] // len(panel), np.random.default_rng(seed)
-    drawn = (examples(one, features, stride, most, rng) for one in panel)
+    most, rng = _EXAMPLES[age == plan.newest] // len(panel), np.random.default_rng(seed)
+    drawn = (examples(one, features, plan.stride, most, rng) for one in panel)
     parts = [vars(rows).values() for rows in drawn if rows]
     return features, Examples(*map(np.concatenate, zip(*parts, strict=True))) if parts else None
 
@@ -63,9 +64,9 @@ def _examples(
 def _forecasts(
     features: Sequence[Features], predictors: Sequence[dict[str, Predictor]], tested: Backtest
 ) -> dict[str, FloatArray]:
-    origins, parts = np.split(tested.origins[tested.tested], [-1]), []
+    origins, parts = np.split(tested.origins[tested.tested], [-1] * (len(features) - 1)), []
     for known, models, adjusted, at in zip(
-        features, predictors, (tested.then, tested.now), origins, strict=True
+        features, predictors, (tested.then, tested.now), origins, strict=False
     ):
         made = predictions(models, known, adjusted, at)
         parts.append({name: restored(rows, adjusted, at) for name, rows in made.items()})
@@ -79,9 +80,9 @@ def train_pooled(
     if plan.values < POOLED_VALUES:
         return None
     panel, sparse = evenly(panel, _MOST_SERIES), panel[0].history.sparse
-    sides = {plan.span: [one.then for one in panel], 0: [one.now for one in panel]}
+    sides = {plan.span: [one.then for one in panel], plan.newest: [one.now for one in panel]}
     yearly = max(one.history.days_in(len(one.history) - plan.span) for one in panel) > _TWO_YEARS
-    drawn = {age: _examples(side, yearly, age, plan.stride, seed) for age, side in sides.items()}
+    drawn = {age: _examples(side, yearly, age, plan, seed) for age, side in sides.items()}
     trainings = {
         (age, name): partial(fit, rows, sparse, np.random.default_rng(seed))
         for age, (_, rows) in drawn.items()

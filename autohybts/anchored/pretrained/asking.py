@@ -8,7 +8,7 @@ __all__ = ['CONTEXT', 'Question', 'ask']
 # %% ../../../nbs/54_anchored/pretrained/02_asking.ipynb #7d89f71c
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -94,17 +94,21 @@ class Question:
 # %% ../../../nbs/54_anchored/pretrained/02_asking.ipynb #2431bfeb
 _BATCH_VALUES, _BATCH_QUESTIONS = 16_000, 32  # attention across a batch grows with its square
 _GPU_FACTOR = 16
+_LONG = 512  # values; at 50, bfloat16 alone took 2.7 times as long as float32 in a batch
 
 
-def _batches(model: Pretrained, questions: Sequence[Question]) -> Iterator[list[int]]:
+def _batches(
+    model: Pretrained, questions: Sequence[Question]
+) -> Iterator[tuple[Pretrained, list[int]]]:
+    """Each batch, with the model at the precision that answers it."""
     alike, factor = defaultdict(list), _GPU_FACTOR if model.on_gpu else 1
     for at in sorted(range(len(questions)), key=lambda at: questions[at].length):
-        alike[questions[at].form].append(at)
-    for left in alike.values():
+        alike[model.bfloat16 and questions[at].cost >= _LONG, questions[at].form].append(at)
+    for (bfloat16, _), left in alike.items():
         while left:
             size = factor * min(_BATCH_VALUES / questions[left[-1]].cost, _BATCH_QUESTIONS)
-            size = 1 if model.bfloat16 else int(np.clip(size, 1, len(left)))
-            yield [left.pop() for _ in range(size)]
+            size = 1 if bfloat16 else int(np.clip(size, 1, len(left)))
+            yield replace(model, bfloat16=bfloat16), [left.pop() for _ in range(size)]
 
 
 def ask(
@@ -113,11 +117,11 @@ def ask(
     """The quantiles at the model's levels, (levels, horizon); None where it has no finite answer."""
     answers: list[FloatArray | None] = [None] * len(questions)
     done, total = 0, sum(one.cost for one in questions)
-    for batch in _batches(model, questions):
+    for asked, batch in _batches(model, questions):
         if progress:
             progress(done, total)
         inputs, centres, spreads = zip(*(questions[at].posed() for at in batch), strict=True)
-        made = model.predict(inputs, questions[batch[0]].history.horizon)
+        made = asked.predict(inputs, questions[batch[0]].history.horizon)
         for at, given, centre, spread, found in zip(
             batch, inputs, centres, spreads, made, strict=True
         ):

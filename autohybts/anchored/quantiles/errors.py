@@ -6,11 +6,15 @@
 __all__ = ['spread_by_step', 'shape', 'error_offsets']
 
 # %% ../../../nbs/54_anchored/quantiles/01_past_errors.ipynb #8cc15711
+from functools import lru_cache
+
 import numpy as np
 
 from autohybts.anchored.averages import recent_change
 from autohybts.anchored.backtest import Backtest
 from autohybts.anchored.members.pooled import LEVELS, MEDIAN
+from autohybts.anchored.plan import half_life
+from autohybts.anchored.weights import log_spaced
 from autohybts.arrays import FloatArray
 from autohybts.data.calendar import IntArray
 from autohybts.forecast.intervals import error_spread
@@ -24,23 +28,28 @@ def spread_by_step(errors: FloatArray, weights: FloatArray) -> FloatArray:
     """The mean absolute error to expect at each step; `errors` is (origins, steps), NaN if unscored."""
     horizon = errors.shape[1]
     logs = np.log(np.arange(1, horizon + 1))
-    knots = np.unique(np.geomspace(1, horizon, _KNOTS).round().astype(int)) - 1
+    knots = log_spaced(horizon, _KNOTS)
     furthest = logs[np.isfinite(errors).any(axis=0)][-1]
     nearness = np.exp(-0.5 * ((logs - logs[knots, None].clip(max=furthest)) / _NEIGHBOURHOOD) ** 2)
     sizes = np.abs(errors)
-    sizes = np.minimum(
-        sizes, _WILDEST * np.quantile(sizes[np.isfinite(sizes)], _ORDINARY, method="lower")
-    )
-    at_knots = [
-        error_spread(sizes, horizon, weights[:, None] * near / np.exp(logs))[knot]
-        for knot, near in zip(knots, nearness, strict=True)
-    ]
-    return np.asarray(np.exp(np.interp(logs, logs[knots], np.log(np.add(at_knots, 1e-200)))))
+    ordered = np.sort(sizes[np.isfinite(sizes)])
+    sizes = np.minimum(sizes, _WILDEST * ordered[int(_ORDINARY * (len(ordered) - 1))])
+    spreads = error_spread(sizes, horizon, weights[:, None] * nearness[:, None] / np.exp(logs))
+    at_knots = spreads[np.arange(len(knots)), knots]
+    return np.asarray(np.exp(np.interp(logs, logs[knots], np.log(at_knots + 1e-200))))
 
 # %% ../../../nbs/54_anchored/quantiles/01_past_errors.ipynb #887bc214
 _SCALE_PER_ERROR = 1.1  # of a t with these tails, per mean absolute error
 _MOST_FREEDOM = 6  # however many errors there are, real ones have heavy tails
 _HALF_BELIEVED = 30.0  # independent errors, from which the middle quantiles are half their own
+
+
+@lru_cache(maxsize=64)  # the series of a panel mostly have as many errors as each other
+def _usual_shape(independent: tuple[float, ...]) -> FloatArray:
+    from scipy.special import stdtrit
+
+    freedom = 1 + 1 / (1 / np.maximum(independent, 1) + 1 / _MOST_FREEDOM)
+    return np.asarray(_SCALE_PER_ERROR * stdtrit(freedom, LEVELS[:, None]))
 
 
 def shape(
@@ -49,20 +58,16 @@ def shape(
     independent: FloatArray,  # how many errors they are worth, for each step
 ) -> FloatArray:
     """Their quantiles at `LEVELS`, measured from their median: (levels, steps)."""
-    from scipy.special import stdtrit
-
     order = np.argsort(standard)
     ranks = (weights[order].cumsum() - weights[order] / 2) / weights.sum()
     own = np.asarray(np.interp(LEVELS, ranks, standard[order]))
-    freedom = 1 + 1 / (1 / np.maximum(independent, 1) + 1 / _MOST_FREEDOM)
-    usual = _SCALE_PER_ERROR * stdtrit(freedom, LEVELS[:, None])
+    usual = _usual_shape(tuple(independent.tolist()))
     support = np.outer(4 * LEVELS * (1 - LEVELS), independent)
     moved = ((own - own[MEDIAN])[:, None] - usual) * support / (support + _HALF_BELIEVED)
     return np.sort(usual + moved, axis=0)
 
 # %% ../../../nbs/54_anchored/quantiles/01_past_errors.ipynb #c0dbc51e
 _RESTATED, _RESTLESSNESS = 0.3, (1 / 3, 2)  # the power of that ratio, and its bounds
-_HALF_LIFE, _SHORTEST_HORIZON = 3.0, 6  # in horizons, counted as at least so long
 _SEASON_LEARNT, _BEFORE_IT = 1.5, 0.05  # seasons; errors from before then count this little
 
 
@@ -80,11 +85,11 @@ def error_offsets(tested: Backtest, blend: FloatArray, rows: IntArray) -> FloatA
     errors = (transform.apply(tested.actual) - z) / restless
     trust = np.where(tested.origins > _SEASON_LEARNT * history.season, 1, _BEFORE_IT)
     widths = np.full((len(LEVELS), len(rows), len(steps)), np.nan)
-    for age in (span, half, 0):
+    for age, later in ((span, half), (half, 0), (0, -1)):
+        if not (served := (later < ages[rows]) & (ages[rows] <= age)).any():
+            continue
         known = np.where(steps < ages[:, None] - age, errors, np.nan)
-        weights = trust * 0.5 ** (
-            np.maximum(ages - age, 0) / max(_HALF_LIFE * max(len(steps), _SHORTEST_HORIZON), half)
-        )
+        weights = trust * 0.5 ** (np.maximum(ages - age, 0) / max(half_life(len(steps)), half))
         if (scored := np.isfinite(known)).any():
             spread, count = spread_by_step(known, weights), len(np.unique(tested.times[scored]))
             standard = shape(
@@ -92,7 +97,7 @@ def error_offsets(tested: Backtest, blend: FloatArray, rows: IntArray) -> FloatA
                 (weights[:, None] * scored)[scored],
                 count / np.sqrt(steps + 1),
             )
-            widths[:, ages[rows] <= age] = (standard * spread)[:, None]
+            widths[:, served] = (standard * spread)[:, None]
     if np.isnan(widths[0, -1, 0]):
         past = transform.apply(history.y)
         moves = np.abs(np.diff(past) if len(past) > 1 else past).mean()
