@@ -6,17 +6,49 @@
 __all__ = ['Answer', 'forecast_table', 'summary_table', 'contender_table', 'effect_table', 'miss_table']
 
 # %% ../../nbs/59_forecaster/01_forecast_tables.ipynb #5e60f2f1
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from autohybts.arrays import FloatArray
 from autohybts.data.calendar import join_stamps
 from autohybts.data.series import RegularSeries
 from autohybts.forecast.decision import Decision
 from autohybts.forecast.distribution import Forecast
 from autohybts.forecast.same_start import as_observed
 from autohybts.forecaster.outputs import Outputs
+
+# %% ../../nbs/59_forecaster/01_forecast_tables.ipynb #5b1f0c7e
+_JOINED_STEPS = 10_000  # enough to hide the cost of a call, and little memory
+
+
+def _end_to_end(made: Sequence[Forecast]) -> Iterator[tuple[list[int], Forecast]]:
+    """Forecasts with the same knots and bounds as one long one, each with the places of its parts."""
+    alike, most = defaultdict(list), max(_JOINED_STEPS // len(made[0].point), 1)
+    for at, one in enumerate(made):
+        alike[at // most, one.levels.tobytes(), one.low, one.high, one.whole].append(at)
+    for places in alike.values():
+        names = "point", "mean", "values"
+        joined: dict[str, Any] = {
+            n: np.hstack([getattr(made[at], n) for at in places]) for n in names
+        }
+        yield places, replace(made[places[0]], correlation=None, **joined)
+
+
+def _spread(made: Sequence[Forecast], outputs: Outputs) -> dict[str, FloatArray]:
+    """The columns of the intervals and quantiles."""
+    names = [f"{end}_{level:g}" for level in outputs.levels for end in ("lo", "hi")]
+    names += outputs.quantile_columns
+    found = np.empty((len(names), len(made), len(made[0].point)))
+    for places, joined in _end_to_end(made) if names else ():
+        rows = [end for level in outputs.levels for end in joined.interval(level)]
+        rows += list(joined.quantiles(outputs.quantiles))
+        found[:, places] = np.reshape(rows, (len(names), len(places), -1))
+    return {name: column.ravel() for name, column in zip(names, found, strict=True)}
 
 # %% ../../nbs/59_forecaster/01_forecast_tables.ipynb #68a7a8e3
 Answer = tuple[RegularSeries, Forecast]
@@ -47,12 +79,7 @@ def forecast_table(answers: Sequence[Answer], outputs: Outputs) -> pd.DataFrame:
     )
     if outputs.cumulative:
         table.insert(2, "since", table["timestamp"].array[::horizon].repeat(horizon))
-    for level in outputs.levels:
-        lower, upper = np.concatenate([one.interval(level) for one in made], axis=1)
-        table[f"lo_{level:g}"], table[f"hi_{level:g}"] = lower, upper
-    if outputs.quantiles:
-        found = np.concatenate([one.quantiles(outputs.quantiles) for one in made], axis=1)
-        table = table.join(pd.DataFrame(found.T, columns=outputs.quantile_columns))
+    table = table.join(pd.DataFrame(_spread(made, outputs), table.index))
     if outputs.mean:
         table["mean"] = np.concatenate([one.mean for one in made])
     models = np.array([_decision(one).model for one in made], object)

@@ -68,17 +68,25 @@ def _renumbered(codes: Codes) -> tuple[Codes, int]:
     return narrow(codes), len(seen)
 
 
+def _digits(column: pd.Series) -> tuple[Codes, int]:
+    """Codes in any order, which saves a pass over a column that has its own; and their bound."""
+    if isinstance(cells := column.array, pd.Categorical):
+        return cells.codes + 1, len(cells.categories) + 1  # a gap is -1
+    codes, found = distinct(column)
+    return codes, len(found)
+
+
 def row_codes(frame: pd.DataFrame, names: Sequence[str]) -> tuple[Codes, int]:
     """A code for each row that is equal where these columns are, and a bound on the codes."""
     codes: Codes = np.zeros(len(frame), np.int8)
     size, most = 1, _SPARSEST * len(frame)
     for name in names:
-        own, cells = distinct(frame[name])
-        if size * len(cells) > most:
+        own, base = _digits(frame[name])
+        if size * base > most:
             codes, size = _renumbered(codes)
-        size *= len(cells)
-        codes = codes.astype(code_type(size))
-        codes *= len(cells)
+        size *= base
+        codes = codes.astype(code_type(max(size, base)))  # without rows, the size is 0
+        codes *= base
         codes += own
     return _renumbered(codes) if size > most else (codes, size)
 
