@@ -37,6 +37,8 @@ class RegularSeries:
     index: pd.Index
     calendar: Calendar
     known: Mapping[str, NDArray[Any]] = field(default_factory=dict)  # columns known ahead
+    past: Mapping[str, FloatArray] = field(default_factory=dict)  # as long as `values`; NaN in gaps
+    static: Mapping[str, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -48,9 +50,8 @@ class RegularSeries:
 
     def head(self, n: int) -> Self:
         """The series as it stood after `n` periods. What is known ahead stays whole."""
-        return replace(
-            self, values=self.values[:n], observed=self.observed[:n], index=self.index[:n]
-        )
+        cut = {name: getattr(self, name)[:n] for name in ("values", "observed", "index")}
+        return replace(self, past={name: one[:n] for name, one in self.past.items()}, **cut)
 
     def future(self, n: int) -> pd.Index:
         """The dates of the next `n` periods."""
