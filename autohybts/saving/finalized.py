@@ -17,13 +17,13 @@ import numpy as np
 from autohybts.arrays import FloatArray
 from autohybts.errors import AutoHybridError
 from autohybts.files import StrPath
+from autohybts.guarded.experiment.covariates import CovariateRule
 from autohybts.guarded.experiment.finalized import FinalizedForecaster, Member
 from autohybts.guarded.experiment.state import ColumnNames, SeriesState
 from autohybts.guarded.models.assembly import Conditions
 from autohybts.guarded.models.catalogue import Catalogue
 from autohybts.guarded.models.specs import spec_from_dict
 from autohybts.installation import library_versions
-from autohybts.reading.inputs.covariates import CovariateRule
 from autohybts.saving.archive import (
     Archive,
     series_from_dict,

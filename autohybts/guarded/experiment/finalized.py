@@ -16,12 +16,12 @@ import pandas as pd
 from autohybts.arrays import FloatArray
 from autohybts.data.calendar import join_stamps
 from autohybts.errors import ConfigurationError, ModelError, require_choice, require_count
+from autohybts.guarded.experiment.covariates import frames_by_series
 from autohybts.guarded.experiment.state import ColumnNames, SeriesState, per_series
 from autohybts.guarded.models.assembly import Assembler, Conditions, model_failures
 from autohybts.guarded.models.catalogue import Catalogue
 from autohybts.guarded.models.protocol import Fitted, checked_forecast, head
 from autohybts.guarded.models.specs import Spec
-from autohybts.reading.inputs.covariates import frames_by_series
 
 # %% ../../../nbs/55_guarded/experiment/05_finalized.ipynb #322296c6
 @dataclass(frozen=True, eq=False)

@@ -25,19 +25,18 @@ from autohybts.errors import (
     TemporalLeakageError,
     require_choice,
 )
+from autohybts.guarded.experiment.covariates import (
+    Columns,
+    CovariateRule,
+    aligned,
+    frames_by_series,
+)
 from autohybts.guarded.experiment.options import ExperimentOptions
 from autohybts.guarded.experiment.state import ColumnNames, SeriesState
 from autohybts.guarded.search.evaluator import Problem
 from autohybts.guarded.search.units import SCALED_METRICS
-from autohybts.reading.inputs.covariates import (
-    Columns,
-    CovariateRule,
-    aligned,
-    as_columns,
-    frames_by_series,
-)
 from autohybts.reading.layout.columns import assign_roles
-from autohybts.reading.options import ReadOptions
+from autohybts.reading.options import ReadOptions, as_list
 from autohybts.reading.panel import to_panel
 
 # %% ../../../nbs/55_guarded/experiment/03_sealing.ipynb #091fd040
@@ -162,7 +161,7 @@ def _split_frame(
     date_col, target = (c[0] if len(c) == 1 else None for c in (roles.time, roles.targets))
     names = ColumnNames(roles.ids or None, date_col, target)
     if named:
-        keys = frame[roles.ids + as_columns(date_col)].reset_index(drop=True)
+        keys = frame[roles.ids + as_list(date_col)].reset_index(drop=True)
         X = keys.join(y.loc[:, y.columns.isin(named)].reset_index(drop=True))
     return own, X, names
 

@@ -13,6 +13,7 @@ from numbers import Real
 from typing import Any
 
 from autohybts.errors import ConfigurationError, require_choice, require_count
+from autohybts.guarded.experiment.covariates import Lags
 from autohybts.guarded.models.assembly import Conditions
 from autohybts.guarded.models.catalogue import Catalogue
 from autohybts.guarded.models.specs import (
@@ -27,7 +28,6 @@ from autohybts.guarded.search.space import DEFAULT_BASES, DEFAULT_CORRECTORS, FA
 from autohybts.guarded.search.units import METRICS
 from autohybts.guarded.selection.policy import Policy, resolve_policy
 from autohybts.guarded.selection.procedure import Procedure
-from autohybts.reading.inputs.covariates import Lags
 
 # %% ../../../nbs/55_guarded/experiment/01_options.ipynb #a130dfac
 ParamSets = Mapping[str, Sequence[Mapping[str, Any]]]

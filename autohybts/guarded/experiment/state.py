@@ -17,15 +17,15 @@ from autohybts.arrays import FloatArray
 from autohybts.data.calendar import join_stamps
 from autohybts.data.series import RegularSeries, show_stamp
 from autohybts.errors import DataValidationError, require_choice
-from autohybts.guarded.search.units import History
-from autohybts.reading.inputs.covariates import (
+from autohybts.guarded.experiment.covariates import (
     Columns,
     CovariateRule,
     aligned,
-    as_columns,
     frames_by_series,
     padded,
 )
+from autohybts.guarded.search.units import History
+from autohybts.reading.options import as_list
 
 # %% ../../../nbs/55_guarded/experiment/02_series_state.ipynb #49709c4d
 @dataclass(frozen=True, eq=False)
@@ -120,7 +120,7 @@ class ColumnNames(NamedTuple):
 
     def match(self, data: Any) -> bool:
         """Whether `data` is a frame with the target and the series' names."""
-        needed = {self.target, *as_columns(self.series_col)}
+        needed = {self.target, *as_list(self.series_col)}
         return isinstance(data, pd.DataFrame) and needed <= {*data, *filter(None, data.index.names)}
 
 

@@ -19,6 +19,7 @@ from autohybts.data.layout import MAX_AUTO_ORIGINS
 from autohybts.errors import ConfigurationError, require_choice, require_count
 from autohybts.guarded.experiment import candidates
 from autohybts.guarded.experiment.candidates import Params, as_component, as_spec
+from autohybts.guarded.experiment.covariates import Columns
 from autohybts.guarded.experiment.external import SealedTest
 from autohybts.guarded.experiment.intake import Intake, take_in
 from autohybts.guarded.experiment.options import ExperimentOptions, require_positive, several
@@ -37,7 +38,6 @@ from autohybts.guarded.search.evaluator import Evaluator
 from autohybts.guarded.search.tuning import Grid, tune
 from autohybts.guarded.search.units import Evaluation
 from autohybts.parallel import open_workers
-from autohybts.reading.inputs.covariates import Columns
 
 # %% ../../../nbs/55_guarded/experiment/10_building_by_hand.ipynb #9064d564
 class FittedOptions(ExperimentOptions):
