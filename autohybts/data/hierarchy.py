@@ -8,7 +8,7 @@ __all__ = ['ALL', 'Key', 'is_total', 'measure_of', 'level_of', 'totals_of', 'Par
 # %% ../../nbs/51_data/08_hierarchy.ipynb #fe4d4064
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -94,11 +94,9 @@ class Parts:
     def whole(self, at: int) -> RegularSeries:
         """A series up to the last date, with what it lacks as gaps."""
         one, start = self.series[at], self.starts[at]
-        if not (short := len(self.index) - start - len(one)):
+        if start + len(one) == len(self.index):
             return one
-        values = np.pad(one.values, (0, short), "constant" if self.stopped[at] else "edge")
-        observed = np.pad(one.observed, (0, short))
-        return replace(one, values=values, observed=observed, index=self.index[start:])
+        return one.extended(self.index[start:], 0.0 if self.stopped[at] else one.values[-1])
 
 # %% ../../nbs/51_data/08_hierarchy.ipynb #e6963b29
 def lay_out(series: Sequence[RegularSeries], all_go_on: bool = False) -> Parts:
@@ -176,10 +174,10 @@ def like_for_like(name: str, parts: Parts, rows: Sequence[int]) -> RegularSeries
         filled[start:] += weight * ~one.observed
     first = int(np.argmax(real >= 0.5))
     observed = filled[first:] <= max(_FILLED, np.quantile(filled[first:], 0.1))
-    known = {
-        column: _common_known([(start, one.known[column]) for start, one in members], weights)[
-            first:
-        ]
-        for column in members[0][1].known
-    }
-    return RegularSeries(name, values[first:], observed, parts.index[first:], calendar, known)
+
+    def common(kind: str) -> dict[str, NDArray[Any]]:
+        own = [(start, getattr(one, kind)) for start, one in members]
+        return {n: _common_known([(at, x[n]) for at, x in own], weights)[first:] for n in own[0][1]}
+
+    dates = parts.index[first:], calendar
+    return RegularSeries(name, values[first:], observed, *dates, common("known"), common("past"))

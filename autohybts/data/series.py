@@ -53,6 +53,16 @@ class RegularSeries:
         cut = {name: getattr(self, name)[:n] for name in ("values", "observed", "index")}
         return replace(self, past={name: one[:n] for name, one in self.past.items()}, **cut)
 
+    def extended(self, index: pd.Index, fill: float) -> Self:
+        """The series over these dates, which go on after its own, with `fill` as a gap in each later one."""
+        more = 0, len(index) - len(self)
+        values, observed = (
+            np.pad(self.values, more, constant_values=fill),
+            np.pad(self.observed, more),
+        )
+        past = {name: np.pad(one, more, constant_values=np.nan) for name, one in self.past.items()}
+        return replace(self, values=values, observed=observed, index=index, past=past)
+
     def future(self, n: int) -> pd.Index:
         """The dates of the next `n` periods."""
         return self.calendar.future(self.index[-1], n)

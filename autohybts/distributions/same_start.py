@@ -46,10 +46,7 @@ def padded(series: RegularSeries, periods: int) -> RegularSeries:
     """The series with so many more periods, none of them observed."""
     if not periods:
         return series
-    values = np.pad(series.values, (0, periods), "edge")
-    observed = np.pad(series.observed, (0, periods))
-    index = join_stamps(series.index, series.future(periods))
-    return replace(series, values=values, observed=observed, index=index)
+    return series.extended(join_stamps(series.index, series.future(periods)), series.values[-1])
 
 
 def as_observed(series: RegularSeries) -> RegularSeries:

@@ -54,6 +54,8 @@ class ForecasterOptions(BaseEstimator):  # type: ignore[misc]
         id_col: Names = None,  # the series' names
         known: Names = None,  # columns whose future is known, such as a price
         future: Any = None,  # a path or a frame with their future values
+        past: Names = None,  # columns of numbers that are known only up to today, such as visits
+        static: Names = None,  # columns with one label for each series, such as a brand
         holidays: str | None = None,  # a country or a part of it, such as "DE" or "DE-BY"
         events: Any = None,  # your own dates: a path, a frame, a list, or a dict of lists by name
         pretrained: Choice = False,  # add Chronos-2 as a member, or the model of a name or folder
@@ -93,6 +95,8 @@ class ForecasterOptions(BaseEstimator):  # type: ignore[misc]
         self.id_col = id_col
         self.known = known
         self.future = future
+        self.past = past
+        self.static = static
         self.holidays = holidays
         self.events = events
         self.pretrained = pretrained
@@ -221,7 +225,7 @@ def chosen(
         raise ConfigurationError(f"Only procedure='guarded' takes {', '.join(params)}.")
     if as_list(given.known):
         raise ConfigurationError(KNOWN_NEEDS_ANCHORED)
-    for name in ("holidays", "events", "pretrained"):
+    for name in ("holidays", "events", "pretrained", "past", "static"):
         if is_given(getattr(given, name)):
             raise ConfigurationError(
                 f"The guarded procedure does not take `{name}`. Use the default procedure."
@@ -244,6 +248,8 @@ def events_of(given: ForecasterOptions) -> pd.DataFrame | None:
 def as_stated(panel: Panel, given: ForecasterOptions) -> Panel:
     for series in panel.series:
         stated(list(series.known), given.known, "known")
+        stated(list(series.past), given.past, "past")
+        stated(list(series.static), given.static, "static")
     if given.seasonal_period in (None, "auto"):
         return panel
     season = require_count("The season", given.seasonal_period)

@@ -126,7 +126,13 @@ def _table_cutter(layout: Layout, clock: Clock) -> Cut:
     stated = {name: getattr(options, name) for name in kept_as_found}
     stated |= {"time_col": roles.time or None, "decimal": options.decimal or "."}
     stated["future"] = None  # it follows the whole table, not the cut
-    if roles.ids or roles.known or options.one_series or clock.options.target or not options.target:
+    if (
+        roles.ids
+        or roles.beside
+        or options.one_series
+        or clock.options.target
+        or not options.target
+    ):
         stated["target"] = roles.targets or None  # else every column is judged afresh
 
     def cut(age: int, horizon: int) -> tuple[Any, dict[str, Any]]:
@@ -134,7 +140,9 @@ def _table_cutter(layout: Layout, clock: Clock) -> Cut:
         frame, later = layout.table.frame[kept], ages[kept] < age
         if later.any():
             later = np.broadcast_to(later, (len(frame), len(roles.targets)))
-            frame = frame.assign(**frame[roles.targets].mask(later))
+            unseen = [name for name in roles.beside if name not in roles.known + roles.ids]
+            blank = {name: frame[name].mask(later.all(axis=1)) for name in unseen}
+            frame = frame.assign(**frame[roles.targets].mask(later), **blank)
         return replace(layout.table, frame=frame, notes=[]), dict(stated)
 
     return cut

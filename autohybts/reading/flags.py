@@ -41,9 +41,11 @@ def add_reading_flags(parser: ArgumentParser) -> None:
 
 
 def add_known_flags(parser: ArgumentParser) -> None:
-    """Add `--known` and `--future`."""
-    add = parser.add_argument_group("what is known ahead").add_argument
+    """Add the flags for the columns beside the values."""
+    add = parser.add_argument_group("other columns").add_argument
     add(
         "--known", metavar="C", action="append", help="a column such as a price; repeat for several"
     )
     add("--future", metavar="FILE", type=Path, help="their future, if not in FILE's last rows")
+    add("--past", metavar="C", action="append", help="a column known only up to today, as visits")
+    add("--static", metavar="C", action="append", help="a series' label, such as its brand")

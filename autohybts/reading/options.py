@@ -32,6 +32,8 @@ class ReadOptions:
     id_col: Names = None  # the series' names, in a long table
     known: Names = None  # columns whose future is known, such as a price
     future: Any = None  # a path or a frame with their future values
+    past: Names = None  # columns of numbers that are known only up to today, such as visits
+    static: Names = None  # columns with one label for each series, such as a brand
     sheet: str | None = None  # of a workbook
     encoding: str | None = None  # of a text file
     skip_rows: int | None = None  # above a file's header
@@ -106,7 +108,7 @@ def _check_values(options: ReadOptions) -> None:
 
 
 def _check_pairs(options: ReadOptions) -> None:
-    exclusive = [("one_series", "id_col"), ("date_format", "date_order")]
+    exclusive = [("one_series", "id_col"), ("one_series", "static"), ("date_format", "date_order")]
     exclusive += [("undated", name) for name in ("time_col", "date_format", "date_order")]
     for pair in exclusive:
         if all(as_list(getattr(options, name) or None) for name in pair):

@@ -27,6 +27,7 @@ from autohybts.data.series import RegularSeries, show_stamp
 from autohybts.errors import DataValidationError
 from autohybts.progress import report
 from autohybts.reading.inputs.known import with_known
+from autohybts.reading.inputs.past import with_past
 from autohybts.reading.layout.records import FORMULAS, Column, Records, at_rows
 from autohybts.reading.layout.settled import settle
 from autohybts.reading.options import ReadOptions, listing
@@ -68,7 +69,9 @@ def dated_member(data: Any, options: ReadOptions, notes: list[str]) -> pd.Series
 def _member_records(data: Any, options: ReadOptions, notes: list[str]) -> Found:
     with own_errors():
         refuse_options(options, ["sheet", "encoding", "skip_rows"], "a file")
-        refuse_options(options, ["time_col", "target", "id_col", "known"], "a table")
+        refuse_options(
+            options, ["time_col", "target", "id_col", "known", "past", "static"], "a table"
+        )
     check_size(len(data := members(data)), MAX_SERIES, "series")
     if len(set(map(str, data))) < len(data):
         raise DataValidationError("Two series have the same name when written as text.")
@@ -113,7 +116,8 @@ def _as_one(found: Found, notes: list[str]) -> Found:
     stamps = join_stamps(*(part.stamps for part in parts))
     known = {name: np.concatenate([part.known[name] for part in parts]) for name in parts[0].known}
     values = np.concatenate([part.values for part in parts])
-    return {"total": Records(stamps, values, known, parts[0].future, parts[0].target)}
+    past = {name: np.concatenate([part.past[name] for part in parts]) for name in parts[0].past}
+    return {"total": Records(stamps, values, known, parts[0].future, parts[0].target, past)}
 
 # %% ../../nbs/52_reading/20_reading_a_panel.ipynb #a69e2625
 _NO_VALUES = "There are no values, and so no forecast, for {}."
@@ -188,7 +192,8 @@ def lay_out(given: dict[str, Records], calendars: Calendars, panel: Panel) -> No
     for done, name in enumerate(names := list(given), 1):
         report("Checking series", done, len(names))
         try:
-            series, repairs = _laid(name, given.pop(name), calendars, plain)
+            series, repairs = _laid(name, records := given.pop(name), calendars, plain)
+            series = series and with_past(series, records, not calendars.options.freq)
         except DataValidationError as error:
             panel.refused[name] = str(error)
             continue

@@ -21,6 +21,7 @@ from autohybts.data.known import by_period, in_terms_of, positions_in
 from autohybts.data.panel import TARGET, Panel, sortable
 from autohybts.data.series import Missing, RegularSeries, regularize, show_stamp
 from autohybts.errors import DataValidationError
+from autohybts.reading.inputs.past import with_past
 from autohybts.reading.layout.records import Records, spelling
 from autohybts.reading.options import ReadOptions, as_list
 from autohybts.reading.panel import implied, lay_out, read_records
@@ -55,7 +56,8 @@ def _merged(
     known = {
         n: by_period(start + np.arange(len(x)), x, start + len(x)) for n, x in old.known.items()
     }
-    return replace(series, known=known)
+    past = {n: by_period(start + np.arange(len(x)), x, len(series)) for n, x in old.past.items()}
+    return replace(series, known=known, past=past, static=old.static)
 
 
 def _updated(
@@ -73,6 +75,7 @@ def _updated(
         try:
             new = _given(name, rows, sparse) if rows and sparse else None
             series = _merged(old, new, reading.missing_in(target), end)
+            series = with_past(series, rows, not reading.freq) if rows else series
             yield overlaid(series, rows, not reading.freq) if rows and rows.known else series
         except DataValidationError as error:
             panel.refused[name] = str(error)
@@ -110,7 +113,7 @@ def _suited(options: Mapping[str, Any], data: Any) -> ReadOptions:
     unsuited = ["future", "encoding" if suffix in _WORKBOOKS else "sheet"]
     unsuited += ["encoding", "skip_rows"] * (suffix in ("", ".parquet"))
     if not is_table(data) and not isinstance(getattr(data, "index", None), pd.MultiIndex):
-        unsuited += "time_col target id_col known layout categorical".split()
+        unsuited += "time_col target id_col known past static layout categorical".split()
     return implied(ReadOptions(**{n: value for n, value in options.items() if n not in unsuited}))
 
 
@@ -124,18 +127,26 @@ def _following(rows: Records, old: RegularSeries | None) -> Records:
 
 def _as_known(given: dict[str, Records], read: Panel, panel: Panel) -> dict[str, Records]:
     """Under the names that the panel has for series and columns, however they are spelt now."""
-    columns = [*as_list(panel.options.get("id_col")), *as_list(panel.options.get("known"))]
+    like = panel.series[0]
+    columns = [*as_list(panel.options.get("id_col")), *like.known, *like.past, *like.static]
 
     def renamed(cells: Mapping[str, Any]) -> dict[str, Any]:
         return {n if n in columns else [*called(columns, n), n][0]: one for n, one in cells.items()}
 
-    given = {name: replace(rows, known=renamed(rows.known)) for name, rows in given.items()}
+    def restated(rows: Records) -> Records:
+        static = dict.fromkeys(like.static, "") | renamed(rows.static)
+        past = {name: np.full(len(rows.values), np.nan) for name in like.past} | renamed(rows.past)
+        return replace(rows, known=renamed(rows.known), past=past, static=static)
+
+    given = {name: restated(rows) for name, rows in given.items()}
     read.keys.update({name: renamed(key) for name, key in read.keys.items()})
     names = {tuple(map(spelling, key.values())): name for name, key in panel.keys.items()}
     for name in [name for name in given if name in read.keys and name not in panel.keys]:
         known = names.get(tuple(map(spelling, read.keys[name].values())))
         if known and known not in given:
-            given[known], _ = given.pop(name), read.keys.pop(name)
+            rows, parts = given.pop(name), read.keys.pop(name)
+            static = {n: label for n, label in rows.static.items() if n not in parts}
+            given[known] = replace(rows, static=static)
             read.notes.append(f"{name!r} was read as {known!r}.")
     return given
 

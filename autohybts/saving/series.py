@@ -28,6 +28,8 @@ def series_tables(
             "series_id": one.series_id,
             "length": len(one),
             "known": {n: len(c) for n, c in one.known.items()},
+            "past": list(one.past),
+            "static": dict(one.static),
         }
         | calendars[id(one.index)]
         for one in panel
@@ -36,6 +38,9 @@ def series_tables(
         name: np.concatenate([getattr(one, name) for one in panel])
         for name in ("values", "observed")
     }
+    for name in dict.fromkeys(name for one in panel for name in one.past):
+        cells = [one.past.get(name, np.full(len(one), np.nan)) for one in panel]
+        values[f"past:{name}"] = np.concatenate(cells)
     names = dict.fromkeys(name for one in panel for name in one.known)
     known = {
         name: pd.Series(np.concatenate([one.known[name] for one in panel if name in one.known]))
@@ -49,9 +54,7 @@ def series_from_tables(
 ) -> list[RegularSeries]:
     """What `series_tables` was given."""
     table, ends = archive.table("values"), np.cumsum([one["length"] for one in described])
-    values, observed = (
-        np.split(table[name].to_numpy(), ends[:-1]) for name in ("values", "observed")
-    )
+    cells = {name: np.split(column.to_numpy(), ends[:-1]) for name, column in table.items()}
     known = {
         str(name): np.split(
             column.to_numpy(), np.cumsum([one["known"].get(name, 0) for one in described])
@@ -65,5 +68,7 @@ def series_from_tables(
         ) not in dates:
             dates[key] = dates_from_dict(one, one["length"])
         own = {name: known[name][at] for name in one["known"]}
-        panel.append(RegularSeries(one["series_id"], values[at], observed[at], *dates[key], own))
+        past = {name: cells[f"past:{name}"][at] for name in one.get("past", ())}
+        given = cells["values"][at], cells["observed"][at], *dates[key]
+        panel.append(RegularSeries(one["series_id"], *given, own, past, one.get("static", {})))
     return panel

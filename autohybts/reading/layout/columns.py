@@ -9,7 +9,7 @@ __all__ = ['Roles', 'names_series', 'stopped', 'assign_roles']
 import re
 import shlex
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -50,6 +50,13 @@ class Roles:
     ids: list[str]  # none for a wide table
     targets: list[str]  # none when rows are counted
     known: list[str]
+    past: list[str] = field(default_factory=list)
+    static: list[str] = field(default_factory=list)
+
+    @property
+    def beside(self) -> list[str]:
+        """The columns that inform the forecast."""
+        return self.known + self.past + self.static
 
 # %% ../../../nbs/52_reading/layout/13_columns.ipynb #fe45a69e
 _NUMBERING = (
@@ -281,27 +288,37 @@ def _candidates(
 def assign_roles(frame: pd.DataFrame, options: ReadOptions) -> Roles:
     """The stated roles, completed by inference."""
     flags = {"--time-col": options.time_col, "--id-col": options.id_col}
-    flags |= {"--target": options.target, "--known": options.known}
+    flags |= {"--target": options.target, "--known": options.known, "--past": options.past}
     if options.layout == "wide":  # series may have come and gone
         flags["--target"] = called(frame, *as_list(options.target))
-    time, ids, targets, known = (stated(frame.columns, v, flag) for flag, v in flags.items())
-    if len({*time, *ids, *targets, *known}) < len(time + ids + targets + known):
-        raise DataValidationError(f"{', '.join(flags)} must name different columns.")
-    free = _others(frame.columns, time, ids, targets, known)
+    named = [stated(frame.columns, names, flag) for flag, names in flags.items()]
+    time, ids, targets, known, past = named
+    # Later rows need not say again what never changes.
+    labels = called(frame, *as_list(options.static)) if options.calendar else options.static
+    static = stated(frame.columns, labels, "--static")
+    if len(set(taken := sum(named, _others(static, ids)))) < len(taken):
+        raise DataValidationError(f"{', '.join(flags)} and --static must name different columns.")
+    free, roles = _others(frame.columns, taken), Roles(time, ids, targets, known, past, static)
     if options.layout == "wide":
-        return Roles(time, ids, targets + [n for n in free if mostly(frame[n], has_number)], known)
+        return replace(roles, targets=targets + [n for n in free if mostly(frame[n], has_number)])
     kinds = frame.dtypes[free[WIDE:]]
     bulk = [str(n) for n, kind in kinds.items() if kind.kind in "iuf" and n != "ds"]
     free = _others(free, bulk)
     if not time and not options.undated:
-        time = time_columns(without(frame, ids + targets + known + bulk), options.date_style())
+        time = time_columns(without(frame, taken + bulk), options.date_style())
         if not time:
             _refuse_doubtful_time(frame, free)
     infers = not targets and options.duplicates != "count"
     usable = _candidates(frame, time, _others(free, time), infers, options.duplicates == "sum")
     if not ids and not (options.one_series and time):
         ids = _id_columns(frame, time, usable, not infers, options.date_style())
-    roles = Roles(time, ids, targets, known)
+        if static and time and repeats(frame, time + ids) > repeats(frame, time + ids + static):
+            ids = _id_columns(frame, time, usable + static, not infers, options.date_style())
+    if static and not ids:
+        raise DataValidationError(
+            "--static needs a table whose rows name their series. Name that column with --id-col."
+        )
+    roles = replace(roles, time=time, ids=ids)
     if infers:
         return replace(roles, targets=_targets(frame, roles, _others(usable, ids), bulk, options))
     return roles

@@ -37,10 +37,15 @@ class Records:
     known: Mapping[str, NDArray[Any]] = field(default_factory=dict)
     future: "Records | None" = None  # its rows in the file of future values
     target: str = ""  # the name of its column
+    past: Mapping[str, FloatArray] = field(default_factory=dict)
+    static: Mapping[str, str] = field(default_factory=dict)
 
     def take(self, rows: Any) -> Self:
-        known = {name: cells[rows] for name, cells in self.known.items()}
-        return replace(self, stamps=self.stamps[rows], values=self.values[rows], known=known)
+        known, past = (
+            {n: cells[rows] for n, cells in one.items()} for one in (self.known, self.past)
+        )
+        stamps, values = self.stamps[rows], self.values[rows]
+        return replace(self, stamps=stamps, values=values, known=known, past=past)
 
     def in_order(self, timezone: str | None) -> Self:
         """Sorted by time, in the stated time zone."""

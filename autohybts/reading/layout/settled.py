@@ -46,7 +46,7 @@ def _without_marks(frame: pd.DataFrame, marks: list[str]) -> pd.DataFrame:
 
 # %% ../../../nbs/52_reading/layout/15_layout.ipynb #b22cb517
 def _known_note(frame: pd.DataFrame, roles: Roles, dates: Dates, codes: Codes) -> list[str]:
-    others = frame.columns.drop(roles.time + roles.ids + roles.known)
+    others = frame.columns.drop(roles.time + roles.ids + roles.beside)
     if not 1 < len(others) <= WIDE:
         return []
     blank = stopped(frame, dates, codes)
@@ -81,7 +81,7 @@ def _cells(table: Table, roles: Roles, options: ReadOptions) -> dict[str, Any]:
         categorical = [
             n for n in roles.known if n in table.categories or _holds_categories(cleared[n])
         ]
-    numeric = (frame[n] for n in roles.targets + roles.known if n not in categorical)
+    numeric = (frame[n] for n in roles.targets + roles.known + roles.past if n not in categorical)
     mark, notes = (
         (options.decimal, []) if options.decimal else decimal_mark(numeric, table.separator)
     )
@@ -115,7 +115,7 @@ def settle(table: Table, given: ReadOptions) -> Layout:
     roles = assign_roles(_without_marks(frame, options.marks), options)
     dates, codes, found = _time(table, roles.time, options)
     found |= {"layout": options.layout, "id_col": None if given.one_series else roles.ids or None}
-    unused = list(frame.columns.drop(roles.time + roles.ids + roles.targets + roles.known))
+    unused = list(frame.columns.drop(roles.time + roles.ids + roles.targets + roles.beside))
     if unused and roles.targets and options.target is None:
         used = listing(roles.targets, 3)
         table.notes.append(f"The values are in {used}. Columns not used: {listing(unused, 5)}.")

@@ -70,7 +70,9 @@ def _tells_apart(frame: pd.DataFrame, name: str, written: BoolArray) -> bool:
 
 def fill_labels(frame: pd.DataFrame, options: ReadOptions) -> tuple[pd.DataFrame, list[str]]:
     """The table with its labels on every row, and a note if any were added."""
-    values = called(frame, *as_list(options.target), *as_list(options.known))
+    values = called(
+        frame, *as_list(options.target), *as_list(options.known), *as_list(options.past)
+    )
     keys = called(frame, *as_list(options.id_col), *as_list(options.time_col))
     filled = {}
     for at, name in enumerate(frame.columns[:-1][:20]):
@@ -226,6 +228,11 @@ def unfold(
     grid = _grid(frame, options) if options.target is None else None
     if not (across := grid or _sideways(frame, options)):
         return frame, options, []
+    if as_list(options.past):
+        raise DataValidationError(
+            "The periods run across this table, so no column has a value for each of them, as --past "
+            "needs. Write a row for each series and date."
+        )
     names, start = list(frame.columns), min(across[1])
     if not grid and not start and len(frame) > 1:
         frame = frame.copy()
@@ -243,6 +250,10 @@ def unfold(
         return long, replace(options, target=value), [note]
     time = _upright_time(long, period)
     known = called(long, *as_list(options.known))
-    ids = options.id_col or [name for name in names[:start] if name not in time + known]
+    ids = [name for name in names[:start] if name not in time + known]
+    rest = [name for name in ids if name not in called(long, *as_list(options.static))]
+    if rest and count_distinct(frame, rest) == count_distinct(frame, ids):
+        ids = rest
+    ids = as_list(options.id_col) or ids
     options = replace(options, id_col=None if options.one_series else ids)
     return long, replace(options, time_col=time, target=value, layout="across"), [note]

@@ -22,6 +22,7 @@ from autohybts.reading.series.periods import Calendars
 
 # %% ../../../nbs/52_reading/series/19_recent_rows.ipynb #6119211b
 _KEPT = 5  # periods; enough to show when their rows usually begin and end
+_PAST = "past:"  # before the name of a past-only column
 
 
 def recent_rows(given: Mapping[str, Records], calendars: Calendars) -> pd.DataFrame | None:
@@ -39,11 +40,8 @@ def recent_rows(given: Mapping[str, Records], calendars: Calendars) -> pd.DataFr
                 & ~np.isnan(rows.values)
                 & ~rows.stamps.isin(calendars.far)
             )
-            tables.append(
-                pd.DataFrame(
-                    {"series_id": name, "stamp": rows.stamps[kept], "value": rows.values[kept]}
-                )
-            )
+            own = {"series_id": name, "stamp": rows.stamps[kept], "value": rows.values[kept]}
+            tables.append(pd.DataFrame(own | {_PAST + n: x[kept] for n, x in rows.past.items()}))
     return pd.concat(tables, ignore_index=True)
 
 # %% ../../../nbs/52_reading/series/19_recent_rows.ipynb #90070059
@@ -73,7 +71,8 @@ def with_recent(
             like.calendar,
         )
     for name, table in recent.groupby("series_id", sort=False):
-        old = Records(pd.Index(table["stamp"]).rename(None), table["value"].to_numpy())
+        past = {n.removeprefix(_PAST): table[n].to_numpy() for n in table.columns[3:]}
+        old = Records(pd.Index(table["stamp"]).rename(None), table["value"].to_numpy(), past=past)
         if new := joined.get(str(name)):
             old = old.take(~old.stamps.isin(new.stamps[~np.isnan(new.values)]))
             blank = {
@@ -81,6 +80,8 @@ def with_recent(
             }
             known = {n: np.concatenate([blank[n], x]) for n, x in new.known.items()}
             stamps, values = join_stamps(old.stamps, new.stamps), np.r_[old.values, new.values]
-            old = replace(new, stamps=stamps, values=values, known=known).in_order(None)
+            gaps = np.full(len(new.values), np.nan)
+            past = {n: np.r_[x, new.past.get(n, gaps)] for n, x in old.past.items()}
+            old = replace(new, stamps=stamps, values=values, known=known, past=past).in_order(None)
         joined[str(name)] = old
     return joined

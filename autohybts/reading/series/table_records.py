@@ -23,6 +23,7 @@ from autohybts.data.frequency import months_in
 from autohybts.data.panel import MAX_SERIES, TARGET, Panel
 from autohybts.errors import DataValidationError
 from autohybts.reading.inputs.known import read_future, read_known
+from autohybts.reading.inputs.past import read_past, read_static
 from autohybts.reading.layout.columns import Roles
 from autohybts.reading.layout.records import (
     FORMULAS,
@@ -44,7 +45,7 @@ def _subtotals(frame: pd.DataFrame, roles: Roles, undated: BoolArray, adds_up: b
     found = np.zeros(len(frame), bool)
     if not (adds_up or undated.any()):
         return found
-    for name in frame.columns.drop(roles.targets + roles.known):
+    for name in frame.columns.drop(roles.targets + roles.known + roles.past):
         if (column := frame[name]).dtype.kind not in "OU":
             continue
         totals = [cell for cell in column[undated].unique() if total_of(cell) is not None]
@@ -108,6 +109,8 @@ class _Reader:
         if layout.roles.time:
             self.groups = respelled(self.groups, layout.codes, notes)
         self.known = read_known(frame, layout.roles.known, self.groups, options, notes)
+        self.past = read_past(layout, self.groups, notes)
+        self.static = read_static(layout, self.groups, notes)
         self.future = None if options.future is None else read_future(layout, notes)
 
     def stamps(self, rows: IntArray) -> pd.Index:
@@ -135,7 +138,11 @@ class _Reader:
             start = np.flatnonzero(~np.isnan(values)).max(initial=-1) + 1
             future = replace(future, stamps=pd.RangeIndex(start, start + len(future.stamps)))
         known = {name: cells[rows] for name, cells in self.known.items()}
-        return Records(stamps, values, known, future, str(column.cells.name))
+        past = {name: cells[rows] for name, cells in self.past.items()}
+        is_compound = len(key) > 1 or len(layout.roles.targets) > 1
+        parts = zip(layout.roles.ids, key, strict=True) if is_compound else ()
+        static = dict(parts) | self.static.get(key, {})
+        return Records(stamps, values, known, future, str(column.cells.name), past, static)
 
 # %% ../../../nbs/52_reading/series/16_table_records.ipynb #1b8009e6
 def table_records(layout: Layout, panel: Panel) -> Found:
