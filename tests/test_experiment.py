@@ -233,6 +233,21 @@ def tuned_hybrid(grid):
     return e.tune_model(e.create_hybrid("naive", "linear"), search_space=grid)
 
 
+def test_parameters_that_go_together_are_tuned_together():
+    grid = {"order": [(1, 0, 0)], "seasonal_order": [(0, 1, 0)]}
+    e = experiment()
+    _, trials = e.tune_model("sarima", search_space=grid, return_tuner=True)
+    assert "sarima(order=(1, 0, 0), seasonal_order=(0, 1, 0))" in list(trials.model)
+
+
+def test_a_choice_means_the_same_in_any_type_of_number():
+    def error(order):
+        return experiment(differencing=order).create_model("linear").metrics["MAE"]
+
+    assert error(np.int64(2)) == error(2.0) == error(2) != error("auto")
+    assert experiment().cross_validate(reference=1.0).tests.reference[0] == "seasonal_naive"
+
+
 def test_future_covariates():
     e = experiment(Y + 5 * X.price, X, exog_future=["price"], test_size=0)
     model = e.finalize_model(e.compare_models().best)
@@ -349,6 +364,9 @@ def test_options_that_need_particular_data():
         (lambda: tuned_hybrid({"corrector__lags": [2, 3]}), "set by its window"),
         (lambda: tuned_hybrid({"alpha": [-1]}), "positive number"),
         (lambda: tuned_hybrid([1, 2]), "must map"),
+        (lambda: tuned_hybrid({"window": []}), "list of values"),
+        (lambda: tuned_hybrid({"method": ["stl"]}), "no parameter 'method'"),
+        (lambda: experiment().tune_model("knn", 1, {"lags": [*range(1, 9), 0]}), "at least 1"),
         (lambda: experiment().tune_model("naive"), "nothing to tune"),
         (lambda: experiment().predict_model("naive", X_future=X), "without covariates"),
         (lambda: experiment(test_size=0).evaluate_external("naive"), "pass y_test"),

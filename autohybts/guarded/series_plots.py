@@ -27,8 +27,7 @@ _LAYER_COLOURS = {"search": BLUE, "select": GREEN}
 def pick(series_id: str | None, available: Collection[str]) -> str:
     """The named series, or the first."""
     name = next(iter(available)) if series_id is None else str(series_id)
-    require_choice("series_id", name, available)
-    return name
+    return require_choice("series_id", name, available)
 
 
 def _autocorrelations(values: FloatArray, n_lags: int) -> FloatArray:
@@ -135,14 +134,8 @@ def plot_cv_forecasts(series: RegularSeries, evaluation: Evaluation) -> Figure:
     for unit, forecast in scored:
         fold = unit.fold
         label = f"V_{fold.layer}" if fold.number == 0 else None
-        ax.plot(
-            series.index[fold.origin : fold.end],
-            forecast,
-            ".-",
-            ms=3,
-            color=_LAYER_COLOURS[fold.layer],
-            label=label,
-        )
+        dates = series.index[fold.origin : fold.end]
+        ax.plot(dates, forecast, ".-", ms=3, color=_LAYER_COLOURS[fold.layer], label=label)
     figure.legend(frameon=False, ncols=2, loc="outside upper right")
     return figure
 

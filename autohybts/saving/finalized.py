@@ -14,7 +14,6 @@ from typing import Any
 
 import numpy as np
 
-from autohybts.arrays import FloatArray
 from autohybts.errors import AutoHybridError
 from autohybts.files import StrPath
 from autohybts.guarded.experiment.covariates import CovariateRule
@@ -24,12 +23,7 @@ from autohybts.guarded.models.assembly import Conditions
 from autohybts.guarded.models.catalogue import Catalogue
 from autohybts.guarded.models.specs import spec_from_dict
 from autohybts.installation import library_versions
-from autohybts.saving.archive import (
-    Archive,
-    series_from_dict,
-    series_to_dict,
-    write_archive,
-)
+from autohybts.saving.archive import Archive, series_from_dict, series_to_dict, write_archive
 from autohybts.saving.fitted import NotStorable, Packer, Unpacker
 
 # %% ../../nbs/61_saving/05_saved_finalized.ipynb #852d600b
@@ -66,32 +60,21 @@ def save_finalized(model: FinalizedForecaster, path: StrPath) -> None:
         }
         for name, member in model.members.items()
     ]
-    stored: dict[str, Any] = {
-        "candidate": model.candidate.to_dict(),
-        "members": members,
-        "fallbacks": model.fallbacks,
-    }
+    stored: dict[str, Any] = {"candidate": model.candidate.to_dict(), "members": members}
+    stored |= {"fallbacks": model.fallbacks, **model.columns._asdict()}
     used = {leaf.model for member in model.members.values() for leaf in member.spec.leaves}
     own = [entry for name, entry in model.catalogue.own.items() if name in used]
-    stored |= model.columns._asdict()
     write_archive(path, "finalized", stored, own, arrays=packer.arrays(), texts=packer.texts)
 
 # %% ../../nbs/61_saving/05_saved_finalized.ipynb #589782fa
 def _member(stored: dict[str, Any]) -> Member:
-    rule: CovariateRule | None = None
-    covariates: FloatArray | None = None
+    state = SeriesState(series_from_dict(stored["series"]))
     if given := stored["covariate_rule"]:
-        rule = CovariateRule(
-            tuple(given["columns"]), tuple(given["future"]), tuple(map(tuple, given["lags"]))
-        )
-        covariates = np.array(stored["covariates"], dtype=float)
-    state = SeriesState(series_from_dict(stored["series"]), rule, covariates)
-    return Member(
-        spec_from_dict(stored["spec"]),
-        Conditions(**stored["conditions"]),
-        state,
-        stored["n_trained"],
-    )
+        lags = tuple(map(tuple, given["lags"]))
+        rule = CovariateRule(tuple(given["columns"]), tuple(given["future"]), lags)
+        state = SeriesState(state.series, rule, np.array(stored["covariates"], dtype=float))
+    spec, conditions = spec_from_dict(stored["spec"]), Conditions(**stored["conditions"])
+    return Member(spec, conditions, state, stored["n_trained"])
 
 
 def _agrees(then: float | None, now: float | None) -> bool:

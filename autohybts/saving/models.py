@@ -12,9 +12,7 @@ from typing import Any
 from autohybts.errors import ConfigurationError, require_choice
 from autohybts.files import StrPath
 from autohybts.guarded.experiment.finalized import FinalizedForecaster
-from autohybts.saving.archive import (
-    open_archive,
-)
+from autohybts.saving.archive import open_archive
 from autohybts.saving.finalized import load_finalized, save_finalized
 from autohybts.saving.forecaster import load_forecaster, save_forecaster
 

@@ -31,10 +31,10 @@ def catalogue_table(catalogue: Catalogue) -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, "index", columns=list(facts))
 
 
-def metrics_table(runs: Iterable[Run], created: Iterable[Evaluation]) -> pd.DataFrame:
+def metrics_table(run: Run | None, created: Iterable[Evaluation]) -> pd.DataFrame:
     """One row per candidate and layer."""
     evaluations = list(created)
-    for run in runs:
+    if run:
         evaluations += [*run.search.evaluations, *(f.select for f in run.selection.finalists)]
     rows = {}
     for whole in evaluations:

@@ -27,7 +27,7 @@ from autohybts.guarded.experiment.results import Shown
 from autohybts.guarded.experiment.significance import tests_against
 from autohybts.guarded.experiment.state import SeriesState
 from autohybts.guarded.models.assembly import forecast_block
-from autohybts.guarded.search.units import History, Scorer
+from autohybts.guarded.search.units import Scorer
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -111,20 +111,14 @@ class SealedTest:
         for name, truth in truths.items():
             member, series = model.members[name], truth.series
             fold = Fold("test", 0, len(member.state), len(truth) - len(member.state))
-            forecast = _forecast(model, member, truth)
-            history = History(name, series.values, series.observed)
-            errors[name] = Scorer(history, fold, self._metrics, self._intake.season).errors(
-                forecast
-            )
+            scorer = Scorer(series, fold, self._metrics, self._intake.season)
+            errors[name] = scorer.errors(forecast := _forecast(model, member, truth))
             frame = prediction_frame(member.state, forecast, member.conditions.variant == "B")
-            frames.append(
-                frame.assign(y_true=np.where(series.observed, series.values, np.nan)[fold.origin :])
-            )
+            actual = np.where(series.observed, series.values, np.nan)[fold.origin :]
+            frames.append(frame.assign(y_true=actual))
         states = {name: model.members[name].state for name in truths}
-        by_series = pd.DataFrame.from_dict(errors, "index")
-        self.opened[key] = ExternalResult(
-            model.candidate.label, pd.concat(frames), states, by_series
-        )
+        tables = pd.concat(frames), states, pd.DataFrame.from_dict(errors, "index")
+        self.opened[key] = ExternalResult(model.candidate.label, *tables)
         return self.opened[key]
 
     def _sealed(self, model: FinalizedForecaster) -> dict[str, SeriesState]:
@@ -170,14 +164,10 @@ class SealedTest:
 
 # %% ../../../nbs/55_guarded/experiment/08_sealed_test.ipynb #a3219802
 def _forecast(model: FinalizedForecaster, member: Member, truth: SeriesState) -> FloatArray:
-    origin = len(member.state)
+    origin, variant, series = len(member.state), member.conditions.variant, truth.series
+    known = truth.until(origin) if variant == "A" else truth
+    X = replace(member, state=known).design(len(truth) - len(known))
     try:
-        if member.conditions.variant == "A":
-            at_origin = replace(member, state=truth.until(origin))
-            return at_origin.forecast(model.catalogue, len(truth) - origin)
-        X = replace(member, state=truth).design()
-        return forecast_block(member.fitted(model.catalogue), truth.series.values, origin, X, "B")
+        return forecast_block(member.fitted(model.catalogue), series.values, origin, X, variant)
     except ModelError as error:
-        raise ModelError(
-            f"{member.spec.name} failed on {truth.series.series_id!r}: {error}."
-        ) from error
+        raise ModelError(f"{member.spec.name} failed on {series.series_id!r}: {error}.") from error

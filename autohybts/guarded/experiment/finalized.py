@@ -95,10 +95,7 @@ class FinalizedForecaster:
                 raise ModelError(f"{candidate.name} could not be fitted: {reason}.")
             if reason:
                 simple = "seasonal_naive" if len(state) >= conditions.season > 1 else "naive"
-                plain = Conditions(
-                    conditions.horizon, conditions.season, variant=conditions.variant
-                )
-                member = Member(Catalogue().spec(simple), plain, state, len(state))
+                member = Member(Catalogue().spec(simple), conditions.untouched(), state, len(state))
                 model.fallbacks[name] = f"{simple}, as the series is {reason}"
             model.members[name] = member
         return model
@@ -165,11 +162,9 @@ class FinalizedForecaster:
 
     def stream(self, series_id: str | None = None) -> "ForecastStream":
         """Forecast and observe one period at a time. A panel streams one named member."""
-        name = (
-            next(iter(self.members)) if series_id is None and len(self.members) == 1 else series_id
-        )
-        require_choice("series_id", name, self.members)
-        return ForecastStream(self, str(name))
+        if series_id is None and len(self.members) == 1:
+            (series_id,) = self.members
+        return ForecastStream(self, require_choice("series_id", series_id, self.members))
 
     def __repr__(self) -> str:
         fallbacks = f", {len(self.fallbacks)} on a fallback" if self.fallbacks else ""

@@ -9,7 +9,7 @@ __all__ = ['Intake', 'take_in']
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ import pandas as pd
 from airas_eval.reading import frame_table
 from autohybts.data.calendar import join_stamps
 from autohybts.data.layout import Fold, Layout
-from autohybts.data.series import Missing, RegularSeries
+from autohybts.data.series import RegularSeries
 from autohybts.errors import (
     ConfigurationError,
     DataValidationError,
@@ -113,10 +113,8 @@ def take_in(
     if isinstance(y, list) and y and isinstance(y[0], RegularSeries):
         members, refused = y, {}
     else:
-        missing = cast(Missing, options.missing)
-        panel = to_panel(
-            y, time_col=date_col, target=target, id_col=series_col, missing=missing, strict=True
-        )
+        roles = {"time_col": date_col, "target": target, "id_col": series_col}
+        panel = to_panel(y, missing=options.missing, strict=True, **roles)
         members, refused = panel.series, dict(panel.refused)
     frames = _covariate_frames(X, members, names)
     rule = _rule(options, frames)

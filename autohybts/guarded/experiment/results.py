@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from autohybts.errors import require_choice
 from autohybts.guarded.models.specs import CombinationSpec, PanelSpec, ResidualSpec, Spec
 from autohybts.guarded.search.ranking import mean_ranks
 from autohybts.guarded.search.staged import Search
@@ -201,9 +202,9 @@ class Comparison(Shown):
 
     def plot(self, kind: str = "leaderboard") -> "Figure":
         """`leaderboard`, `error_vs_cost` or `selection_trace`."""
-        from autohybts.guarded.comparison_plots import plot_run
+        from autohybts.guarded.comparison_plots import RUN_PLOTS
 
-        return plot_run(self.run, kind)
+        return RUN_PLOTS[require_choice("plot", kind, RUN_PLOTS)](self.run)
 
     def _sections(self) -> list[tuple[str, pd.DataFrame]]:
         label = "Exploratory champion" if self.profile == "exploratory" else "Champion"

@@ -132,9 +132,7 @@ def per_series(data: Any, series_ids: list[str], names: ColumnNames) -> dict[str
     if isinstance(data, Mapping | pd.DataFrame):
         if not len(data):
             raise DataValidationError("There are no new observations.")
-        for name in data:
-            require_choice("series", str(name), series_ids)
-        return {str(name): data[name] for name in data}
+        return {require_choice("series", str(name), series_ids): data[name] for name in data}
     if len(series_ids) > 1:
         raise DataValidationError("For a panel, give the observations as a dict by series.")
     return {series_ids[0]: data}

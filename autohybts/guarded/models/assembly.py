@@ -53,6 +53,10 @@ class Conditions:
     differencing_test: str = "kpss"
     select_covariates: bool = False
 
+    def untouched(self) -> "Conditions":
+        """Those of a baseline, which sees the series as it is."""
+        return Conditions(self.horizon, self.season, variant=self.variant)
+
 # %% ../../../nbs/55_guarded/models/14_assembly.ipynb #089df1bc
 @contextmanager
 def model_failures() -> Iterator[None]:

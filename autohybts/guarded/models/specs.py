@@ -9,13 +9,12 @@ __all__ = ['RESIDUAL_SOURCES', 'DECOMPOSITION_METHODS', 'COMBINATION_METHODS', '
 # %% ../../../nbs/55_guarded/models/08_specs.ipynb #0a5b3977
 import hashlib
 import json
-from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
-from autohybts.errors import ConfigurationError, require_choice
+from autohybts.errors import ConfigurationError, require_choice, require_count, require_positive
 
 # %% ../../../nbs/55_guarded/models/08_specs.ipynb #80c9d64d
 RESIDUAL_SOURCES = ("historical_oof_1step", "historical_oof_multistep", "in_sample")
@@ -27,45 +26,22 @@ COMBINATION_METHODS = {
 }
 
 
-class _Facts(NamedTuple):
-    name: str
-    label: str
-    strategy: str
-    family: str
-    leaves: tuple["ModelSpec", ...]
+class Spec:
+    """What all recipes share. Each checks its settings and describes itself when it is made."""
 
+    name: str  # the components, such as `linear-knn`
+    label: str  # the components with their settings
+    strategy: str  # how the components are joined
+    family: str  # the group whose leader gets one turn in the guarded chain
+    leaves: tuple["ModelSpec", ...]  # every component model
 
-@dataclass(frozen=True)
-class Spec(ABC):
-    """What all recipes share."""
+    def _describe(self, name: str, label: str, strategy: str, family: str, *parts: "Spec") -> None:
+        leaves = tuple(leaf for part in parts for leaf in part.shared().leaves) or (self,)
+        vars(self).update(name=name, label=label, strategy=strategy, family=family, leaves=leaves)
 
-    @abstractmethod
-    def _facts(self) -> _Facts: ...
-
-    @cached_property
-    def name(self) -> str:
-        """The components, such as `linear-knn`."""
-        return self._facts().name
-
-    @cached_property
-    def label(self) -> str:
-        """The components with their settings."""
-        return self._facts().label
-
-    @cached_property
-    def strategy(self) -> str:
-        """How the components are joined."""
-        return self._facts().strategy
-
-    @cached_property
-    def family(self) -> str:
-        """The group whose leader gets one turn in the guarded chain."""
-        return self._facts().family
-
-    @cached_property
-    def leaves(self) -> tuple["ModelSpec", ...]:
-        """Every component model."""
-        return self._facts().leaves
+    def shared(self) -> "Spec":
+        """Itself, where one recipe must serve every series."""
+        return self
 
     @property
     def complexity(self) -> int:
@@ -89,7 +65,7 @@ class Spec(ABC):
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON; `spec_from_dict` is the inverse."""
-        values = {field.name: _encode(getattr(self, field.name)) for field in fields(self)}
+        values = {name: _encode(getattr(self, name)) for name in type(self).__annotations__}
         return {"kind": type(self).__name__, **values}
 
     def __str__(self) -> str:
@@ -145,11 +121,11 @@ class ModelSpec(Spec):
         decoded = json.loads(self.params_json)
         return {k: tuple(v) if isinstance(v, list) else v for k, v in decoded.items()}
 
-    def _facts(self) -> _Facts:
+    def __post_init__(self) -> None:
         name = self.model + "+X" * self.exog
         listed = ", ".join(f"{key}={value}" for key, value in self.params.items())
         label = f"{name}({listed})" if listed else name
-        return _Facts(name, label, "standalone", "exogenous" if self.exog else self.group, (self,))
+        self._describe(name, label, "standalone", "exogenous" if self.exog else self.group)
 
 # %% ../../../nbs/55_guarded/models/08_specs.ipynb #f31fd740
 @dataclass(frozen=True)
@@ -162,7 +138,10 @@ class ResidualSpec(Spec):
     alpha: float = 1.0
     residual_source: str = RESIDUAL_SOURCES[0]
 
-    def _facts(self) -> _Facts:
+    def __post_init__(self) -> None:
+        window, alpha = require_count("window", self.window), require_positive("alpha", self.alpha)
+        vars(self).update(window=window, alpha=alpha)
+        require_choice("residual_source", self.residual_source, RESIDUAL_SOURCES)
         base, corrector = self.base, self.corrector
         if corrector.is_hybrid:
             kind = "residual_combination", "combination"
@@ -174,7 +153,7 @@ class ResidualSpec(Spec):
             kind = "residual_additive", "residual"
         settings = f"window={self.window}, alpha={self.alpha:g}, {self.residual_source}"
         label = f"{base.label} + {corrector.label} [{settings}]"
-        return _Facts(f"{base.name}-{corrector.name}", label, *kind, base.leaves + corrector.leaves)
+        self._describe(f"{base.name}-{corrector.name}", label, *kind, base, corrector)
 
 # %% ../../../nbs/55_guarded/models/08_specs.ipynb #11deb9bf
 @dataclass(frozen=True)
@@ -186,11 +165,13 @@ class DecompositionSpec(Spec):
     window: int
     method: str = "ma"
 
-    def _facts(self) -> _Facts:
+    def __post_init__(self) -> None:
+        vars(self).update(window=require_count("window", self.window))
+        require_choice("method", self.method, DECOMPOSITION_METHODS)
         base, corrector = self.base, self.corrector
         name = f"{self.method}({base.name}-{corrector.name})"
         label = f"{self.method}({base.label}, {corrector.label}) [window={self.window}]"
-        return _Facts(name, label, "decomposition", "decomposition", base.leaves + corrector.leaves)
+        self._describe(name, label, "decomposition", "decomposition", base, corrector)
 
 # %% ../../../nbs/55_guarded/models/08_specs.ipynb #3777d973
 @dataclass(frozen=True)
@@ -201,7 +182,8 @@ class CombinationSpec(Spec):
     method: str = "equal"
     style: str = "fixed_combination"  # a key of COMBINATION_METHODS
 
-    def _facts(self) -> _Facts:
+    def __post_init__(self) -> None:
+        require_choice("method", self.method, COMBINATION_METHODS[self.style])
         names = ",".join(member.name for member in self.members)
         family, name = {
             "fixed_combination": ("combination", f"comb({names})"),
@@ -209,8 +191,7 @@ class CombinationSpec(Spec):
             "dynamic": ("dynamic", f"dynamic({names})"),
         }[self.style]
         label = f"{family}({', '.join(m.label for m in self.members)}) [{self.method}]"
-        leaves = tuple(leaf for member in self.members for leaf in member.leaves)
-        return _Facts(name, label, self.style, family, leaves)
+        self._describe(name, label, self.style, family, *self.members)
 
 # %% ../../../nbs/55_guarded/models/08_specs.ipynb #73a335a9
 @dataclass(frozen=True)
@@ -227,6 +208,10 @@ class PanelSpec(Spec):
     def for_series(self, series_id: str) -> Spec:
         return self._by_series.get(series_id, self.default)
 
-    def _facts(self) -> _Facts:
-        label = f"{self.default.name} [settings per series, {self.candidate_id[:6]}]"
-        return self.default._facts()._replace(label=label)
+    def __post_init__(self) -> None:
+        usual = self.default
+        label = f"{usual.name} [settings per series, {self.candidate_id[:6]}]"
+        self._describe(usual.name, label, usual.strategy, usual.family, usual)
+
+    def shared(self) -> Spec:
+        raise ConfigurationError(f"{self.name} has settings per series; pick one with for_series.")

@@ -8,7 +8,7 @@ __all__ = ['T', 'CachedAssembler']
 # %% ../../../nbs/55_guarded/search/02_cached_assembly.ipynb #77b394da
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from autohybts.arrays import FloatArray, fingerprint
 from autohybts.guarded.models.assembly import Assembler, Conditions, model_failures
@@ -30,36 +30,28 @@ class _CachedSetting(Setting):
 
 
 @dataclass(frozen=True)
-class _CachedModel:
+class _StandIn(Fitted):
     model: Model
     key: Hashable
     is_leaf: bool
     cache: SeriesCache
+    data: tuple[Any, ...] = ()  # what `fit` was given
 
     def fit(self, y: FloatArray, X: FloatArray | None = None) -> Fitted:
-        return _CachedFit(self, (self.key, fingerprint(y), fingerprint(X)), y, X)
-
-
-@dataclass(frozen=True)
-class _CachedFit(Fitted):
-    source: _CachedModel
-    key: Hashable
-    y: FloatArray
-    X: FloatArray | None
+        key = (self.key, fingerprint(y), fingerprint(X))
+        return _StandIn(self.model, key, self.is_leaf, self.cache, (y, X))
 
     def _fit(self) -> Fitted:
         with model_failures():
-            return self.source.model.fit(self.y, self.X)
+            return self.model.fit(*self.data)
 
     def _ask(self, question: Hashable, answer: Callable[[Fitted], T]) -> T:
-        cache = self.source.cache
-
         def compute() -> T:
-            fitted = cache.recall(self.key, self._fit, keep=False, is_fit=self.source.is_leaf)
+            fitted = self.cache.recall(self.key, self._fit, keep=False, is_fit=self.is_leaf)
             with model_failures():
                 return answer(fitted)
 
-        return cache.recall((self.key, question), compute)
+        return self.cache.recall((self.key, question), compute)
 
     def predict(self, y: FloatArray, horizon: int, X: FloatArray | None = None) -> FloatArray:
         question = ("predict", fingerprint(y), horizon, fingerprint(X))
@@ -70,7 +62,7 @@ class _CachedFit(Fitted):
         return self._ask(question, lambda fitted: fitted.one_step(y, start, X))
 
     def variability(self) -> float | None:
-        return None if self.source.is_leaf else self._ask("variability", lambda f: f.variability())
+        return None if self.is_leaf else self._ask("variability", lambda f: f.variability())
 
 
 class CachedAssembler(Assembler):
@@ -86,5 +78,5 @@ class CachedAssembler(Assembler):
     def part(self, spec: Spec) -> Model:
         if spec not in self._parts:
             key, is_leaf = (self.key, spec.candidate_id), isinstance(spec, ModelSpec)
-            self._parts[spec] = _CachedModel(super().part(spec), key, is_leaf, self.cache)
+            self._parts[spec] = _StandIn(super().part(spec), key, is_leaf, self.cache)
         return self._parts[spec]

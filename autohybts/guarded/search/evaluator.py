@@ -38,21 +38,17 @@ class Problem:
         return Scorer(history, fold, self.metrics, self.metric_season, self.layout.window_size)
 
 # %% ../../../nbs/55_guarded/search/04_evaluator.ipynb #bdd575f1
-@dataclass(frozen=True)
-class _Task:
-    history: History
-    folds: Sequence[Fold]
-    specs: Sequence[Spec]
-    cache: SeriesCache
+_Task = tuple[History, Sequence[Fold], Sequence[Spec], SeriesCache]
 
 
 def _run_task(rules: Problem, task: _Task) -> tuple[list[list[Unit]], SeriesCache]:
-    assembler, rows = CachedAssembler(rules.catalogue, rules.conditions, task.cache), []
-    for fold in task.folds:
-        scorer = rules.scorer(task.history, fold)
-        rows.append([run_unit(assembler, s, task.history, fold, scorer) for s in task.specs])
-        task.cache.release()
-    return rows, task.cache
+    history, folds, specs, cache = task
+    assembler, rows = CachedAssembler(rules.catalogue, rules.conditions, cache), []
+    for fold in folds:
+        scorer = rules.scorer(history, fold)
+        rows.append([run_unit(assembler, spec, history, fold, scorer) for spec in specs])
+        cache.release()
+    return rows, cache
 
 # %% ../../../nbs/55_guarded/search/04_evaluator.ipynb #92ec9dc9
 def _why_unusable(problem: Problem, history: History, folds: Sequence[Fold]) -> str | None:
@@ -80,33 +76,24 @@ class Evaluator:
         self.problem, self.cache, self.workers = problem, cache or UnitCache(), workers or Workers()
         self.excluded: dict[str, str] = {}
         self.histories = {history.series_id: history for history in problem.histories}
-        self.n_origins = self._count_origins()
-        self.folds = {
-            name: problem.layout.folds(len(history), self.n_origins)
-            for name, history in self.histories.items()
-            if name not in self.excluded
-        }
-        self._set_aside_unusable()
-        self.conditions = replace(problem.conditions, season=self._season())
-
-    def _count_origins(self) -> int:
-        counts = []
+        counts = {}
         for name, history in self.histories.items():
             try:
-                counts.append(self.problem.layout.origins_for(len(history)))
+                counts[name] = problem.layout.origins_for(len(history))
             except InsufficientHistoryError as error:
                 self.excluded[name] = f"too short: {error}"
         if not counts:
             raise InsufficientHistoryError(self._why_none())
-        return min(counts)
-
-    def _set_aside_unusable(self) -> None:
-        for name, folds in list(self.folds.items()):
-            if reason := _why_unusable(self.problem, self.histories[name], folds):
+        self.n_origins, self.folds = min(counts.values()), dict[str, Sequence[Fold]]()
+        for name in counts:
+            folds = problem.layout.folds(len(self.histories[name]), self.n_origins)
+            if reason := _why_unusable(problem, self.histories[name], folds):
                 self.excluded[name] = reason
-                del self.folds[name]
+            else:
+                self.folds[name] = folds
         if not self.folds:
             raise DataValidationError(self._why_none())
+        self.conditions = replace(problem.conditions, season=self._season())
 
     def _why_none(self) -> str:
         reasons = [f"Series {name!r} is {why}." for name, why in list(self.excluded.items())[:3]]
@@ -147,15 +134,15 @@ class Evaluator:
         for name, origins in folds.items():
             own, size = [spec.for_series(name) for spec in specs], -(-len(origins) // pieces)
             tasks += [
-                _Task(self.histories[name], origins[i : i + size], own, self.cache.for_series(name))
+                (self.histories[name], origins[i : i + size], own, self.cache.for_series(name))
                 for i in range(0, len(origins), size)
             ]
         rules = replace(self.problem, histories=(), conditions=conditions or self.conditions)
         done = {}
         for outcome in self.workers.map(partial(_run_task, rules), tasks):
             done[outcome.index], cache = outcome.result()
-            if cache is not outcome.task.cache:
-                outcome.task.cache.merge(cache)
+            if cache is not (ours := outcome.task[-1]):
+                ours.merge(cache)
         rows = [row for index in sorted(done) for row in done[index]]
         return [
             Evaluation(s, units) for s, units in zip(specs, zip(*rows, strict=True), strict=True)

@@ -8,7 +8,7 @@ __all__ = ['Search', 'staged_search']
 # %% ../../../nbs/55_guarded/search/08_staged_search.ipynb #9ccb4a54
 import time
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import pandas as pd
@@ -16,7 +16,6 @@ import pandas as pd
 from autohybts.errors import CoverageError
 from autohybts.guarded.models.specs import ModelSpec, ResidualSpec, Spec
 from autohybts.guarded.search.budget import Budget, Ledger, Trial
-from autohybts.guarded.search.cache import Work
 from autohybts.guarded.search.evaluator import Evaluator
 from autohybts.guarded.search.ranking import family_leaders, ranked
 from autohybts.guarded.search.space import Space, by_family, interleave
@@ -26,20 +25,17 @@ from autohybts.guarded.search.units import Evaluation
 _LAST_STAGE = ("exogenous", "decomposition", "combination", "ensemble", "dynamic")
 
 
-@dataclass(frozen=True)
 class Search:
     """Everything that one search tried."""
 
-    ledger: Ledger
-    evaluations: list[Evaluation]  # on V_search
+    def __init__(self, evaluator: Evaluator, budget: Budget) -> None:
+        self.evaluator, self.ledger = evaluator, Ledger(budget)
+        self.evaluations: list[Evaluation] = []  # on V_search
+        self.deadline = budget.max_wall_time_s and time.monotonic() + budget.max_wall_time_s
 
     @cached_property
     def leaders(self) -> list[Evaluation]:
         return family_leaders(self.evaluations)
-
-    @cached_property
-    def work(self) -> Work:
-        return Work.union(evaluation.work for evaluation in self.evaluations)
 
     @property
     def stop_reason(self) -> str:
@@ -47,35 +43,17 @@ class Search:
 
     def ledger_frame(self) -> pd.DataFrame:
         """One row per proposal, tried or not."""
-        results = {evaluation.spec: evaluation for evaluation in self.evaluations}
-        rows = []
-        for spec, trial in self.ledger.trials.items():
-            result = results.get(spec)
-            rows.append(
-                {
-                    "candidate_id": spec.candidate_id,
-                    "label": spec.label,
-                    "family": spec.family,
-                    "strategy": spec.strategy,
-                    "stage": trial.stage,
-                    "status": trial.status,
-                    "reason": result.failure if result else trial.reason,
-                    "score": result.score if result else None,
-                    "coverage": result.coverage if result else None,
-                    "n_failed_units": result.count("FAILED") if result else None,
-                    "seconds": result.work.seconds if result else None,
-                }
-            )
-        return pd.DataFrame(rows)
-
-# %% ../../../nbs/55_guarded/search/08_staged_search.ipynb #d1750197
-class _Stages:
-    """Admits a stage's proposals under the budget and evaluates them."""
-
-    def __init__(self, evaluator: Evaluator, budget: Budget) -> None:
-        self.evaluator, self.ledger = evaluator, Ledger(budget)
-        self.evaluations: list[Evaluation] = []
-        self.deadline = budget.max_wall_time_s and time.monotonic() + budget.max_wall_time_s
+        results = {
+            e.spec: (e.failure, e.score, e.coverage, e.count("FAILED"), e.work.seconds)
+            for e in self.evaluations
+        }
+        rows = [
+            (spec.candidate_id, spec.label, spec.family, spec.strategy, trial.stage, trial.status)
+            + results.get(spec, (trial.reason, None, None, None, None))
+            for spec, trial in self.ledger.trials.items()
+        ]
+        about = "candidate_id label family strategy stage status reason"
+        return pd.DataFrame(rows, columns=f"{about} score coverage n_failed_units seconds".split())
 
     def run(
         self, stage: str, proposals: Iterable[Spec], spare_total: int = 0, spare_family: int = 0
@@ -114,29 +92,30 @@ def staged_search(
     evaluator: Evaluator, space: Space, budget: Budget, include: Collection[str]
 ) -> Search:
     """Search the families in `include`, on `V_search`."""
-    stages = _Stages(evaluator, budget)
+    search = Search(evaluator, budget)
     later = [family for family in _LAST_STAGE if family in include]
     with_hybrids = "residual" in include or "multistage" in include
 
-    bases = stages.run("S0", interleave(by_family(space.bases).values()), len(later) + with_hybrids)
+    bases = search.run("S0", interleave(by_family(space.bases).values()), len(later) + with_hybrids)
     if not bases:
-        raise CoverageError(f"No base model scored at every origin. {_reasons(stages)}")
+        reasons = (f"{t.label}: {t.reason}." for t in search.ledger_frame().head().itertuples())
+        raise CoverageError(f"No base model scored at every origin. {' '.join(reasons)}")
     leading = [spec for family in by_family(bases).values() for spec in family[:2]]
     kept = [spec for spec in bases if spec in leading or spec.name == "arima"]
 
     if with_hybrids:
         spare = 2 * budget.refinements_per_axis
-        stages.run("S2", space.hybrids(kept), len(later) + spare, spare)
+        search.run("S2", space.hybrids(kept), len(later) + spare, spare)
         variations = [
             interleave(
                 axis[: budget.refinements_per_axis]
                 for axis in space.refinements(hybrid, "multistage" in include)
             )
-            for hybrid in stages.best_hybrids()
+            for hybrid in search.best_hybrids()
         ]
-        stages.run("S3", _taking_turns(variations), len(later))
+        search.run("S3", _taking_turns(variations), len(later))
 
-    hybrids, catalogue = stages.best_hybrids(), evaluator.problem.catalogue
+    hybrids, catalogue = search.best_hybrids(), evaluator.problem.catalogue
     proposals: dict[str, Iterable[Spec]] = {
         "exogenous": [
             replace(spec, exog=True)
@@ -148,18 +127,10 @@ def staged_search(
         "ensemble": space.ensembles(bases, hybrids, "ensemble"),
         "dynamic": space.ensembles(bases, hybrids, "dynamic"),
     }
-    stages.run("S4", interleave(proposals[family] for family in later))
-    return Search(stages.ledger, stages.evaluations)
+    search.run("S4", interleave(proposals[family] for family in later))
+    return search
 
 # %% ../../../nbs/55_guarded/search/08_staged_search.ipynb #89e82ffb
 def _taking_turns(variations: list[list[Spec]]) -> list[Spec]:
     # The runner-up starts on its second axis, so that two slots reach two axes and both hybrids.
     return interleave(specs[i:] + specs[:i] for i, specs in enumerate(variations))
-
-
-def _reasons(stages: _Stages) -> str:
-    failures = {evaluation.spec: evaluation.failure for evaluation in stages.evaluations}
-    return " ".join(
-        f"{spec.label}: {failures.get(spec) or trial.reason}."
-        for spec, trial in list(stages.ledger.trials.items())[:5]
-    )

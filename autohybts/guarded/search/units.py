@@ -16,6 +16,7 @@ import numpy as np
 from airas_eval.metrics import forecast_error
 from autohybts.arrays import BoolArray, FloatArray, fingerprint
 from autohybts.data.layout import Fold
+from autohybts.data.series import RegularSeries
 from autohybts.errors import ModelError
 from autohybts.guarded.models.assembly import forecast_block
 from autohybts.guarded.models.protocol import head
@@ -65,7 +66,7 @@ class Scorer:
 
     def __init__(
         self,
-        history: History,
+        history: History | RegularSeries,
         fold: Fold,
         metrics: Sequence[str],
         season: int,

@@ -17,7 +17,6 @@ import pandas as pd
 
 from autohybts.data.layout import Fold, folds_ending_at
 from autohybts.errors import CoverageError, DataValidationError, require_choice
-from autohybts.guarded.models.assembly import Conditions
 from autohybts.guarded.models.specs import Spec
 from autohybts.guarded.search.cache import Work
 from autohybts.guarded.search.evaluator import Evaluator
@@ -50,8 +49,8 @@ class NestedFold:
 
     def error(self, entrant: str, metric: str) -> float:
         """NaN unless the entrant forecast every series."""
-        result = self.scores[entrant]
-        return result.metrics[metric] if result.coverage == 1 else math.nan
+        result = self.scores.get(entrant)
+        return result.metrics[metric] if result and result.coverage == 1 else math.nan
 
 # %% ../../../nbs/55_guarded/selection/04_nested_cv.ipynb #7f69f62e
 @dataclass(frozen=True)
@@ -87,34 +86,20 @@ class NestedResult:
     def folds(self) -> pd.DataFrame:
         """Each outer origin's picks and errors."""
         rows = [
-            {"origin": f.origin, "status": f.status, "reason": f.reason} | _picks(f)
-            for f in self.outer
+            {"origin": fold.origin, "status": fold.status, "reason": fold.reason, **_picks(fold)}
+            | {f"{name}_{m}": fold.error(name, m) for name in self.entrants for m in self.metrics}
+            for fold in self.outer
         ]
-        for row, fold in zip(rows, self.outer, strict=True):
-            for name in self.entrants:
-                row |= {
-                    f"{name}_{m}": fold.error(name, m) if fold.run else math.nan
-                    for m in self.metrics
-                }
         return self._table(rows)
 
     @cached_property
     def summary(self) -> pd.DataFrame:
         """Each entrant's first metric over the usable folds; `n_folds` is 0 if there are none."""
-        ours, rows = pd.Series(self.errors("autohybts"), dtype=float), {}
-        for name in self.entrants:
-            errors = pd.Series(self.errors(name), dtype=float)
-            wins = math.nan if name == "autohybts" else (ours < errors.fillna(np.inf)).mean()
-            spread = errors.std(skipna=False)
-            rows[f"{name}_{self.metrics[0]}"] = [
-                errors.mean(skipna=False),
-                spread,
-                len(errors),
-                wins,
-            ]
-        return pd.DataFrame.from_dict(
-            rows, "index", columns=["mean", "std", "n_folds", "autohybts_wins"]
-        )
+        errors = pd.DataFrame({name: self.errors(name) for name in self.entrants}, dtype=float)
+        wins = errors.iloc[:, 1:].fillna(np.inf).gt(errors["autohybts"], axis=0).mean()
+        table = pd.DataFrame({"mean": errors.mean(skipna=False), "std": errors.std(skipna=False)})
+        table = table.assign(n_folds=len(errors), autohybts_wins=wins)
+        return table.add_suffix(f"_{self.metrics[0]}", axis=0)
 
     @cached_property
     def cost(self) -> pd.DataFrame:
@@ -166,7 +151,8 @@ def nested_cv(
     standalone_reference: str = "initial_champion",
 ) -> NestedResult:
     """Repeat `procedure` before each of the last `outer_folds` blocks of the development data."""
-    require_choice("standalone_reference", standalone_reference, REFERENCE_RULES)
+    rule = require_choice("standalone_reference", standalone_reference, REFERENCE_RULES)
+    entrants = ("autohybts", "best_standalone", *(spec.label for spec in baselines))
     problem, layout = evaluator.problem, evaluator.problem.layout
     blocks = {
         name: folds_ending_at(len(history), "cv", outer_folds, layout.horizon, layout.step)
@@ -178,12 +164,12 @@ def nested_cv(
         block = {name: folds[number] for name, folds in blocks.items()}
         first = next(iter(block.values()))
         try:
-            run, scores = _outer_fold(evaluator, procedure, block, baselines, standalone_reference)
+            run, scored = _outer_fold(evaluator, procedure, block, baselines, rule)
+            scores = dict(zip(entrants, scored, strict=True))
             outer.append(NestedFold(first.fold_id, first.origin - 1, run, scores))
         except (DataValidationError, CoverageError) as error:
             outer.append(NestedFold(first.fold_id, first.origin - 1, reason=str(error)))
-    entrants = ("autohybts", "best_standalone", *(spec.label for spec in baselines))
-    return NestedResult(outer, problem.metrics, entrants, standalone_reference)
+    return NestedResult(outer, problem.metrics, entrants, rule)
 
 # %% ../../../nbs/55_guarded/selection/04_nested_cv.ipynb #1130c86f
 def _outer_fold(
@@ -192,26 +178,15 @@ def _outer_fold(
     block: dict[str, Fold],
     baselines: Sequence[Spec],
     rule: str,
-) -> tuple[Run, dict[str, Evaluation]]:
+) -> tuple[Run, list[Evaluation]]:
     problem = evaluator.problem
-    obstacles = {
-        n: problem.scorer(evaluator.histories[n], f).obstacle
-        for n, f in block.items()
-        if f.origin > 0
-    }
     earlier = tuple(evaluator.histories[n].until(max(0, f.origin)) for n, f in block.items())
     inner = Evaluator(replace(problem, histories=earlier), evaluator.cache, evaluator.workers)
-    if all(obstacles[name] for name in inner.folds):
-        raise DataValidationError(
-            f"The outer block is not scorable: {obstacles[next(iter(inner.folds))]}."
-        )
+    obstacles = [problem.scorer(evaluator.histories[n], block[n]).obstacle for n in inner.folds]
+    if all(obstacles):
+        raise DataValidationError(f"The outer block is not scorable: {obstacles[0]}.")
     run = procedure.run(inner)
     selection, folds = run.selection, {name: [block[name]] for name in inner.folds}
     reference = selection.best_base if rule == "lowest_select_error" else selection.initial_champion
     ours = evaluator.evaluate_on([selection.champion.spec, reference.spec], folds, inner.conditions)
-    untouched = Conditions(
-        problem.layout.horizon, problem.metric_season, variant=inner.conditions.variant
-    )
-    others = evaluator.evaluate_on(baselines, folds, untouched)
-    names = ["autohybts", "best_standalone", *(spec.label for spec in baselines)]
-    return run, dict(zip(names, ours + others, strict=True))
+    return run, ours + evaluator.evaluate_on(baselines, folds, problem.conditions.untouched())
