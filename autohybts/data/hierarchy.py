@@ -87,7 +87,7 @@ class Parts:
         fast = calendar.unit == "time" and calendar.every <= DAY
         earliest = len(self.index) - max(_LATE, fast * calendar.season)
         return [
-            not self.all_go_on and start + len(one) - int(one.observed[::-1].argmax()) < earliest
+            not self.all_go_on and start + len(one) - int(one.recorded[::-1].argmax()) < earliest
             for one, start in zip(self.series, self.starts, strict=True)
         ]
 
@@ -180,4 +180,11 @@ def like_for_like(name: str, parts: Parts, rows: Sequence[int]) -> RegularSeries
         return {n: _common_known([(at, x[n]) for at, x in own], weights)[first:] for n in own[0][1]}
 
     dates = parts.index[first:], calendar
-    return RegularSeries(name, values[first:], observed, *dates, common("known"), common("past"))
+    out = np.concatenate([start - first + one.unavailable for start, one in members])
+    columns: Any = (
+        common("known"),
+        common("past"),
+        {},
+        np.intersect1d(out, np.flatnonzero(~observed)),
+    )
+    return RegularSeries(name, values[first:], observed, *dates, *columns)

@@ -21,6 +21,7 @@ from autohybts.errors import DataValidationError
 
 # %% ../../nbs/51_data/03_series.ipynb #2a4ca9b9
 MAX_PERIODS = 1_000_000
+_NONE = np.zeros(0, int)
 
 Missing = Literal["ffill", "zero", "closed", "reject"]
 _LONGEST_CLOSURE = 10  # periods, as around the Lunar New Year
@@ -39,6 +40,7 @@ class RegularSeries:
     known: Mapping[str, NDArray[Any]] = field(default_factory=dict)  # columns known ahead
     past: Mapping[str, FloatArray] = field(default_factory=dict)  # as long as `values`; NaN in gaps
     static: Mapping[str, str] = field(default_factory=dict)
+    unavailable: IntArray = field(default_factory=lambda: _NONE)  # positions; it could not be sold
 
     def __len__(self) -> int:
         return len(self.values)
@@ -48,9 +50,25 @@ class RegularSeries:
         """How many periods had no value."""
         return len(self.observed) - int(np.count_nonzero(self.observed))
 
+    @property
+    def recorded(self) -> BoolArray:
+        """The periods that the data speaks of: those observed, and those of a stock-out."""
+        if not len(self.unavailable):
+            return self.observed
+        return self.observed | np.isin(np.arange(len(self)), self.unavailable)
+
+    def censored(self, unavailable: IntArray) -> Self:
+        """The series with a gap at each of these positions, since what was sold there is not demand."""
+        if not len(unavailable) and not len(self.unavailable):
+            return self
+        observed = self.recorded & ~np.isin(np.arange(len(self)), unavailable)
+        values = np.append(0.0, self.values[observed])[observed.cumsum()]
+        return replace(self, values=values, observed=observed, unavailable=unavailable)
+
     def head(self, n: int) -> Self:
         """The series as it stood after `n` periods. What is known ahead stays whole."""
         cut = {name: getattr(self, name)[:n] for name in ("values", "observed", "index")}
+        cut["unavailable"] = self.unavailable[self.unavailable < len(cut["values"])]
         return replace(self, past={name: one[:n] for name, one in self.past.items()}, **cut)
 
     def extended(self, index: pd.Index, fill: float) -> Self:

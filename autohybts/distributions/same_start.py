@@ -50,10 +50,10 @@ def padded(series: RegularSeries, periods: int) -> RegularSeries:
 
 
 def as_observed(series: RegularSeries) -> RegularSeries:
-    """The series up to its last observed value."""
-    if series.observed[-1]:
+    """The series up to its last observed value, or the end of a stock-out after that."""
+    if (recorded := series.recorded)[-1]:
         return series
-    return series.head(len(series) - int(series.observed[::-1].argmax()))
+    return series.head(len(series) - int(recorded[::-1].argmax()))
 
 # %% ../../nbs/53_distributions/20_same_start.ipynb #8ceec29d
 _FEWEST_PERIODS, _FEWEST_DAYS = 6, 28  # a shorter silence may be a delay, a stock-out or a holiday
@@ -139,7 +139,7 @@ class SameStart:
         seen, answers = list(map(as_observed, panel)), dict[int, Forecast | Refusal]()
         groups: dict[int, dict[int, int]] = defaultdict(dict)
         for at, (one, whole) in enumerate(zip(seen, panel, strict=True)):
-            if (gap := len(whole) - len(one)) and has_ended(whole.observed, _days_each(whole)):
+            if (gap := len(whole) - len(one)) and has_ended(whole.recorded, _days_each(whole)):
                 answers[at] = ended_forecast(one.series_id, horizon)
             elif gap > MOST_BEHIND:
                 why = f"It ends on {show_stamp(one.index[-1])}, {gap:,} periods before the data does: too far to bridge."

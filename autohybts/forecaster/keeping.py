@@ -56,7 +56,7 @@ _BOUND = {
     "session_id": "",
     **{
         name: "--" + name.replace("_", "-")
-        for name in "procedure holidays pretrained known past static time_col target id_col freq timezone undated missing duplicates one_series".split()
+        for name in "procedure holidays pretrained known past static available time_col target id_col freq timezone undated missing duplicates one_series".split()
     },
 }
 

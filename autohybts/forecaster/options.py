@@ -56,6 +56,7 @@ class ForecasterOptions(BaseEstimator):  # type: ignore[misc]
         future: Any = None,  # a path or a frame with their future values
         past: Names = None,  # columns of numbers that are known only up to today, such as visits
         static: Names = None,  # columns with one label for each series, such as a brand
+        available: str | None = None,  # a column that is 0 or "no" where an item could not be sold
         holidays: str | None = None,  # a country or a part of it, such as "DE" or "DE-BY"
         events: Any = None,  # your own dates: a path, a frame, a list, or a dict of lists by name
         pretrained: Choice = False,  # add Chronos-2 as a member, or the model of a name or folder
@@ -97,6 +98,7 @@ class ForecasterOptions(BaseEstimator):  # type: ignore[misc]
         self.future = future
         self.past = past
         self.static = static
+        self.available = available
         self.holidays = holidays
         self.events = events
         self.pretrained = pretrained
@@ -250,6 +252,10 @@ def as_stated(panel: Panel, given: ForecasterOptions) -> Panel:
         stated(list(series.known), given.known, "known")
         stated(list(series.past), given.past, "past")
         stated(list(series.static), given.static, "static")
+    if given.available and not panel.options.get("available"):
+        raise ConfigurationError(
+            "This panel was read without `available`. Read it with this forecaster."
+        )
     if given.seasonal_period in (None, "auto"):
         return panel
     season = require_count("The season", given.seasonal_period)

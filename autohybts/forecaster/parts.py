@@ -34,7 +34,7 @@ from autohybts.reading.parts import Part, PartedPanel, each_part, on_parts
 # %% ../../nbs/59_forecaster/09_forecasting_in_parts.ipynb #751dba75
 _TAKEN = """
     fh level quantiles mean minimum maximum cumulative procedure allow_negative seasonal_period
-    time_col target id_col known past static holidays events encoding decimal na date_order date_format
+    time_col target id_col known past static available holidays events encoding decimal na date_order date_format
     timezone freq missing duplicates session_id n_jobs scheduler skip_refused
 """
 

@@ -96,7 +96,7 @@ def _notes(panel: Panel, parts: Parts, refused: Mapping[str, str], ended: set[in
     """For a panel that holds its totals."""
     late, stopped = list[str](), list[str]()
     for at, one in enumerate(parts.series):
-        if parts.stopped[at] or not parts.whole(at).observed[-1]:
+        if parts.stopped[at] or not parts.whole(at).recorded[-1]:
             (stopped if parts.stopped[at] or at in ended else late).append(one.series_id)
     halves = [one.series_id for one in panel.series if _is_half(one, panel.series[0])]
     worded = [one.series_id for one in parts.series if total_of(one.series_id) is not None]

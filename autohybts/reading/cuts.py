@@ -162,7 +162,7 @@ def _member_cut(member: Any, clock: Clock, age: int) -> Any:
 def _shortened(panel: Panel, clock: Clock, age: int) -> Panel:
     kept = []
     for series in panel.series:
-        seen = np.flatnonzero(series.observed & (clock.ages(series.index, series.observed) >= age))
+        seen = np.flatnonzero(series.recorded & (clock.ages(series.index, series.recorded) >= age))
         kept += [series.head(seen[-1] + 1)] if len(seen) else []
     return replace(panel, series=kept, notes=[], refused={})
 

@@ -28,6 +28,7 @@ def add_reading_flags(parser: ArgumentParser) -> None:
     add("--na", metavar="TEXT", action="append", help="a mark for no value; repeat for several")
     add("--timezone", metavar="ZONE", help="of the times, such as Europe/Paris")
     add("--encoding", metavar="NAME", help="of a text file, such as cp1250")
+    add("--available", metavar="C", help="0 or 'no' where it could not be sold: unknown demand")
     add(
         "--missing",
         choices=["ffill", "zero", "closed", "reject"],

@@ -34,6 +34,7 @@ class ReadOptions:
     future: Any = None  # a path or a frame with their future values
     past: Names = None  # columns of numbers that are known only up to today, such as visits
     static: Names = None  # columns with one label for each series, such as a brand
+    available: str | None = None  # a column that is 0 or "no" where an item could not be sold
     sheet: str | None = None  # of a workbook
     encoding: str | None = None  # of a text file
     skip_rows: int | None = None  # above a file's header
@@ -92,6 +93,8 @@ def _check_values(options: ReadOptions) -> None:
     require_choice("date order", options.date_order or "dmy", get_args(DateOrder))
     require_count("--skip-rows", options.skip_rows or 0, 0)
     require_choice("layout", options.layout or "wide", ["wide", "across"])
+    if len(as_list(options.available)) > 1:
+        raise ConfigurationError(f"--available takes one column, not {options.available!r}.")
     season, form = options.season, options.date_format
     if season is not None and not (isinstance(season, int | np.integer) and season >= 1):
         raise ConfigurationError(f"The season must be a whole number from 1: {season!r}.")

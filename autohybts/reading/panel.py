@@ -70,7 +70,9 @@ def _member_records(data: Any, options: ReadOptions, notes: list[str]) -> Found:
     with own_errors():
         refuse_options(options, ["sheet", "encoding", "skip_rows"], "a file")
         refuse_options(
-            options, ["time_col", "target", "id_col", "known", "past", "static"], "a table"
+            options,
+            ["time_col", "target", "id_col", "known", "past", "static", "available"],
+            "a table",
         )
     check_size(len(data := members(data)), MAX_SERIES, "series")
     if len(set(map(str, data))) < len(data):
@@ -121,6 +123,8 @@ def _as_one(found: Found, notes: list[str]) -> Found:
 
 # %% ../../nbs/52_reading/20_reading_a_panel.ipynb #a69e2625
 _NO_VALUES = "There are no values, and so no forecast, for {}."
+_SOLD_OUT = "Periods without stock are unknown demand, and are never scored, in {}."
+_NEVER_SOLD = "There was never any stock, and so there is no forecast, for {}."
 _ENDS_BLANK = "The last rows have no value, so the forecast starts with them, in {}."
 
 
@@ -194,6 +198,9 @@ def lay_out(given: dict[str, Records], calendars: Calendars, panel: Panel) -> No
         try:
             series, repairs = _laid(name, records := given.pop(name), calendars, plain)
             series = series and with_past(series, records, not calendars.options.freq)
+            if series and len(series.unavailable):
+                repairs = [*repairs, _SOLD_OUT] if series.observed.any() else [_NEVER_SOLD]
+                series = series if series.observed.any() else None
         except DataValidationError as error:
             panel.refused[name] = str(error)
             continue

@@ -47,9 +47,9 @@ def _merged(
     if new is None and (until is None or positions_in(old, end)[0] < len(old)):
         return old
     parts = [old, new] if new else [old]
-    stamps = join_stamps(*(in_terms_of(old, one.index[one.observed]) for one in parts))
+    stamps = join_stamps(*(in_terms_of(old, one.index[one.recorded]) for one in parts))
     order = stamps.argsort(kind="stable")
-    values = np.concatenate([one.values[one.observed] for one in parts])[order]
+    values = np.concatenate([one.values[one.recorded] for one in parts])[order]
     how: Any = {"missing": missing, "duplicates": "last", "until": until}
     series = regularize(old.series_id, stamps[order], values, old.calendar, **how)
     start = positions_in(series, old.index[:1])[0]  # a correction may lie before the old start
@@ -57,7 +57,9 @@ def _merged(
         n: by_period(start + np.arange(len(x)), x, start + len(x)) for n, x in old.known.items()
     }
     past = {n: by_period(start + np.arange(len(x)), x, len(series)) for n, x in old.past.items()}
-    return replace(series, known=known, past=past, static=old.static)
+    return replace(
+        series, known=known, past=past, static=old.static, unavailable=start + old.unavailable
+    )
 
 
 def _updated(
@@ -76,6 +78,7 @@ def _updated(
             new = _given(name, rows, sparse) if rows and sparse else None
             series = _merged(old, new, reading.missing_in(target), end)
             series = with_past(series, rows, not reading.freq) if rows else series
+            series = series.censored(series.unavailable)
             yield overlaid(series, rows, not reading.freq) if rows and rows.known else series
         except DataValidationError as error:
             panel.refused[name] = str(error)
@@ -113,7 +116,7 @@ def _suited(options: Mapping[str, Any], data: Any) -> ReadOptions:
     unsuited = ["future", "encoding" if suffix in _WORKBOOKS else "sheet"]
     unsuited += ["encoding", "skip_rows"] * (suffix in ("", ".parquet"))
     if not is_table(data) and not isinstance(getattr(data, "index", None), pd.MultiIndex):
-        unsuited += "time_col target id_col known past static layout categorical".split()
+        unsuited += "time_col target id_col known past static available layout categorical".split()
     return implied(ReadOptions(**{n: value for n, value in options.items() if n not in unsuited}))
 
 

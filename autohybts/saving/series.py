@@ -38,6 +38,8 @@ def series_tables(
         name: np.concatenate([getattr(one, name) for one in panel])
         for name in ("values", "observed")
     }
+    if any(len(one.unavailable) for one in panel):
+        values["unavailable"] = np.concatenate([one.recorded & ~one.observed for one in panel])
     for name in dict.fromkeys(name for one in panel for name in one.past):
         cells = [one.past.get(name, np.full(len(one), np.nan)) for one in panel]
         values[f"past:{name}"] = np.concatenate(cells)
@@ -70,5 +72,6 @@ def series_from_tables(
         own = {name: known[name][at] for name in one["known"]}
         past = {name: cells[f"past:{name}"][at] for name in one.get("past", ())}
         given = cells["values"][at], cells["observed"][at], *dates[key]
-        panel.append(RegularSeries(one["series_id"], *given, own, past, one.get("static", {})))
+        out = np.flatnonzero(cells["unavailable"][at] if "unavailable" in cells else ())
+        panel.append(RegularSeries(one["series_id"], *given, own, past, one.get("static", {}), out))
     return panel

@@ -158,9 +158,8 @@ def _zeros(case: _Case, run: slice) -> Alert:
         if run.stop == len(case.series)
         else case.periods(length)
     )
-    return Alert(
-        run.start, ZEROS, f"Zero for {span}, {_before(case, run)}: perhaps a stock-out. {done}"
-    )
+    what = f"Zero for {span}, {_before(case, run)}: perhaps a stock-out."
+    return Alert(run.start, ZEROS, f"{what} {done} --available marks stock-outs.")
 
 
 def _discontinued(case: _Case, run: slice) -> Alert:

@@ -137,7 +137,7 @@ def score(
     **reading: Any,  # the forecaster's arguments for reading, such as `target`, for the actuals
 ) -> Comparison:
     """Score forecasts on the rows that all share, and test each against the first."""
-    unfit = {"known", "future", "season", "strict", "holidays"}
+    unfit = {"known", "past", "static", "future", "season", "strict", "holidays"}
     known = [one.name for one in fields(ReadOptions) if one.name not in unfit]
     for option in reading:
         require_choice("option", option, [*known, "seasonal_period"])

@@ -19,7 +19,8 @@ from autohybts.data.known import by_period, positions_in
 from autohybts.data.series import RegularSeries
 from autohybts.errors import DataValidationError
 from autohybts.reading.inputs.known import read_column
-from autohybts.reading.layout.records import Groups, Key, Records, positions
+from autohybts.reading.inputs.stock_outs import with_stock_outs
+from autohybts.reading.layout.records import SOLD_OUT, Groups, Key, Records, positions
 from autohybts.reading.layout.settled import Layout
 from autohybts.reading.sources import blaming
 
@@ -59,13 +60,14 @@ def read_static(layout: Layout, groups: Groups, notes: list[str]) -> dict[Key, d
 
 # %% ../../../nbs/52_reading/inputs/16_past_and_static.ipynb #63cb57f9
 def with_past(series: RegularSeries, records: Records, nearest: bool) -> RegularSeries:
-    """The series, with the past-only and static columns of these records."""
+    """The series, with the past-only and static columns of these records, and their stock-outs."""
+    series = with_stock_outs(series, records, nearest)
     static = {name: label or series.static.get(name, "") for name, label in records.static.items()}
     past = dict(series.past)
-    if records.past:
+    if given := {name: cells for name, cells in records.past.items() if name != SOLD_OUT}:
         places = positions_in(series, records.stamps, nearest)
         inside = (places >= 0) & (places < len(series))
-        for name, cells in records.past.items():
+        for name, cells in given.items():
             later = by_period(places[inside], cells[inside], len(series))
             past[name] = np.where(np.isnan(later), past.get(name, np.nan), later)
     return (

@@ -51,12 +51,13 @@ class Roles:
     targets: list[str]  # none when rows are counted
     known: list[str]
     past: list[str] = field(default_factory=list)
+    available: list[str] = field(default_factory=list)  # at most one
     static: list[str] = field(default_factory=list)
 
     @property
     def beside(self) -> list[str]:
         """The columns that inform the forecast."""
-        return self.known + self.past + self.static
+        return self.known + self.past + self.available + self.static
 
 # %% ../../../nbs/52_reading/layout/13_columns.ipynb #fe45a69e
 _NUMBERING = (
@@ -289,16 +290,20 @@ def assign_roles(frame: pd.DataFrame, options: ReadOptions) -> Roles:
     """The stated roles, completed by inference."""
     flags = {"--time-col": options.time_col, "--id-col": options.id_col}
     flags |= {"--target": options.target, "--known": options.known, "--past": options.past}
+    flags["--available"] = options.available
     if options.layout == "wide":  # series may have come and gone
         flags["--target"] = called(frame, *as_list(options.target))
     named = [stated(frame.columns, names, flag) for flag, names in flags.items()]
-    time, ids, targets, known, past = named
+    time, ids, targets, known, past, available = named
     # Later rows need not say again what never changes.
     labels = called(frame, *as_list(options.static)) if options.calendar else options.static
     static = stated(frame.columns, labels, "--static")
     if len(set(taken := sum(named, _others(static, ids)))) < len(taken):
         raise DataValidationError(f"{', '.join(flags)} and --static must name different columns.")
-    free, roles = _others(frame.columns, taken), Roles(time, ids, targets, known, past, static)
+    free, roles = (
+        _others(frame.columns, taken),
+        Roles(time, ids, targets, known, past, available, static),
+    )
     if options.layout == "wide":
         return replace(roles, targets=targets + [n for n in free if mostly(frame[n], has_number)])
     kinds = frame.dtypes[free[WIDE:]]

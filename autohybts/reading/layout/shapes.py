@@ -71,7 +71,11 @@ def _tells_apart(frame: pd.DataFrame, name: str, written: BoolArray) -> bool:
 def fill_labels(frame: pd.DataFrame, options: ReadOptions) -> tuple[pd.DataFrame, list[str]]:
     """The table with its labels on every row, and a note if any were added."""
     values = called(
-        frame, *as_list(options.target), *as_list(options.known), *as_list(options.past)
+        frame,
+        *as_list(options.target),
+        *as_list(options.known),
+        *as_list(options.past),
+        *as_list(options.available),
     )
     keys = called(frame, *as_list(options.id_col), *as_list(options.time_col))
     filled = {}
@@ -228,10 +232,10 @@ def unfold(
     grid = _grid(frame, options) if options.target is None else None
     if not (across := grid or _sideways(frame, options)):
         return frame, options, []
-    if as_list(options.past):
+    if as_list(options.past) or options.available:
         raise DataValidationError(
-            "The periods run across this table, so no column has a value for each of them, as --past "
-            "needs. Write a row for each series and date."
+            "The periods run across this table, so no column has a value for each of them, as "
+            f"{'--available' if options.available else '--past'} needs. Write a row for each series and date."
         )
     names, start = list(frame.columns), min(across[1])
     if not grid and not start and len(frame) > 1:

@@ -23,7 +23,7 @@ from autohybts.data.calendar import DAY, Calendar, IntArray
 from autohybts.data.frequency import density
 from autohybts.data.holidays import all_days, day_numbers, public_holidays
 from autohybts.errors import DataValidationError
-from autohybts.reading.layout.records import Records
+from autohybts.reading.layout.records import SOLD_OUT, Records
 from autohybts.reading.options import ReadOptions, listing
 from autohybts.reading.series.periods import Calendars
 
@@ -137,13 +137,21 @@ def _vote(records: Records, calendars: Calendars, calendar: Calendar) -> tuple[s
     return _verdict(values, periods, calendar, records.target, options), n_gaps
 
 
+def _as_if_stocked(records: Records) -> Records:
+    """The zeros of a stock-out do not show that the file writes its zeros."""
+    out = records.past.get(SOLD_OUT, np.nan) > 0
+    if not np.any(out) or np.isnan(usual := pd.Series(records.values[~out]).median()):
+        return records
+    return replace(records, values=np.where(out, usual, records.values))
+
+
 def gap_votes(given: Iterable[Records], calendars: Calendars) -> Votes:
     """What the series say about their gaps."""
     if calendars.options.missing or not calendars.pooled:
         return {}
     (calendar, first, last), by_target, votes = calendars.pooled, defaultdict(list), Votes()
     for records in given:
-        by_target[records.target].append(records)
+        by_target[records.target].append(_as_if_stocked(records))
     for target, series in by_target.items():
         own = votes[target] = Counter()
         for records in series[:: 1 + len(series) // _MOST_VOTERS]:

@@ -24,9 +24,11 @@ from autohybts.data.panel import MAX_SERIES, TARGET, Panel
 from autohybts.errors import DataValidationError
 from autohybts.reading.inputs.known import read_future, read_known
 from autohybts.reading.inputs.past import read_past, read_static
+from autohybts.reading.inputs.stock_outs import count_as_periods, sold_out
 from autohybts.reading.layout.columns import Roles
 from autohybts.reading.layout.records import (
     FORMULAS,
+    SOLD_OUT,
     Column,
     Key,
     Records,
@@ -45,7 +47,7 @@ def _subtotals(frame: pd.DataFrame, roles: Roles, undated: BoolArray, adds_up: b
     found = np.zeros(len(frame), bool)
     if not (adds_up or undated.any()):
         return found
-    for name in frame.columns.drop(roles.targets + roles.known + roles.past):
+    for name in frame.columns.drop(roles.targets + roles.known + roles.past + roles.available):
         if (column := frame[name]).dtype.kind not in "OU":
             continue
         totals = [cell for cell in column[undated].unique() if total_of(cell) is not None]
@@ -110,6 +112,8 @@ class _Reader:
             self.groups = respelled(self.groups, layout.codes, notes)
         self.known = read_known(frame, layout.roles.known, self.groups, options, notes)
         self.past = read_past(layout, self.groups, notes)
+        for name in layout.roles.available:
+            self.past[SOLD_OUT] = sold_out(frame[name], options)
         self.static = read_static(layout, self.groups, notes)
         self.future = None if options.future is None else read_future(layout, notes)
 
@@ -154,6 +158,8 @@ def table_records(layout: Layout, panel: Panel) -> Found:
     cells = {name: frame[name] for name in targets if name not in totals}
     cells = cells or {"count": pd.Series(1, frame.index)}
     columns = {name: Column(column, layout.options) for name, column in cells.items()}
+    if layout.roles.available:
+        count_as_periods(layout, reader.past[SOLD_OUT], list(columns.values()))
     pairs = [(key, target) for target in columns for key in reader.groups]
     labels = [(*key, target) if len(columns) > 1 or not key else key for key, target in pairs]
     for (key, target), label, name in zip(pairs, labels, series_names(labels), strict=True):
