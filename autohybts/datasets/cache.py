@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from autohybts.errors import AutoHybridError, ConfigurationError, DataValidationError
-from autohybts.files import atomic_path
+from autohybts.files import StrPath, atomic_path
 
 # %% ../../nbs/62_datasets/02_download_cache.ipynb #c38ce2fa
 class DownloadError(AutoHybridError):
@@ -93,9 +93,7 @@ class CacheManager:
 
     def __init__(
         self,
-        root: str
-        | Path
-        | None = None,  # else `$AUTOHYBTS_DATA_DIR`, else `~/.cache/autohybts/datasets`
+        root: StrPath | None = None,  # else `$AUTOHYBTS_DATA_DIR` or `~/.cache/autohybts/datasets`
         offline: bool = False,  # never download
         timeout: float = 60,  # seconds that a server may stay silent
         retries: int = 2,  # further attempts after a failed one
@@ -113,8 +111,7 @@ class CacheManager:
         url: str,
         *,
         sha256: str | None = None,  # of the right file, if known
-        check: Callable[[Path], object]
-        | None = None,  # raises `DataValidationError` for a wrong one
+        check: Callable[[Path], object] | None = None,  # raises for a wrong file
         former_urls: Sequence[str] = (),  # a copy from one of these will do
     ) -> HashedFile:
         """The file `<root>/<provider>/<name>`, downloaded from `url` unless it is there intact."""
