@@ -8,6 +8,7 @@ __all__ = ['shared_references', 'AggregateReport', 'aggregate_reports']
 # %% ../nbs/43_evaluator/04_aggregation.ipynb #07019f02
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -126,7 +127,7 @@ def _obstacle(values: list[Any]) -> str | None:
 
 # %% ../nbs/43_evaluator/04_aggregation.ipynb #8619522d
 def aggregate_reports(
-    reports: Iterable[Mapping[str, Any] | EvaluationReport],  # from `evaluate`, or their JSON
+    reports: Iterable[Mapping[str, Any] | EvaluationReport | Path],  # or their JSON, or its files
     label: str | None = None,  # a name for the experiment, copied into the result
 ) -> AggregateReport:
     """Mean, spread and 95% interval of every entry that all the reports have."""

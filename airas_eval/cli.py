@@ -93,11 +93,7 @@ def _compare(args: argparse.Namespace) -> int:
 
 # %% ../nbs/43_evaluator/19_eval_command_line.ipynb #e791e27a
 def _aggregate(args: argparse.Namespace) -> int:
-    from airas_eval.json_files import read_json
-    from airas_eval.report import read_report
-
-    reports = [read_report(read_json(path).content, str(path)) for path in args.reports]
-    result = airas_eval.aggregate_reports(reports, args.label)
+    result = airas_eval.aggregate_reports(args.reports, args.label)
     return _emit(result.to_json(), args.output, result.warnings)
 
 
@@ -134,11 +130,10 @@ def _reference(args: argparse.Namespace) -> int:
 
 # %% ../nbs/43_evaluator/19_eval_command_line.ipynb #9d569814
 def _verify(args: argparse.Namespace) -> int:
-    from airas_eval.json_files import read_json
     from airas_eval.report import read_report
     from airas_eval.verification import differences, recompute
 
-    report = read_report(read_json(args.report).content, str(args.report))
+    report = read_report(args.report)
     fresh = recompute(report, args.inputs, args.reference)
     found = differences(report, fresh)
     for heading, lines in found:

@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from airas_eval.json_files import bare_name, read_json
+from airas_eval.json_files import bare_name
 from airas_eval.report import EvaluationReport, read_report
 from airas_eval.table_files import open_table
 from airas_eval.tasks import TASKS
@@ -87,7 +87,7 @@ def entries_of_reports(
         reports = [read_report(one, f"a report of {k}") for k, v in sources.items() for one in v]
         keys = [_data_set_key(report, "a report") for report in reports]
     else:
-        reports = [read_report(read_json(path).content, str(path)) for path in sources]
+        reports = list(map(read_report, sources))
         keys = list(map(_data_set_key, reports, map(str, sources)))
         named = [
             (report.provenance.get("label", system), data_set)

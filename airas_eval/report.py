@@ -7,11 +7,13 @@ __all__ = ['REPORT_FORMAT', 'SECTIONS', 'Result', 'Skipped', 'Provenance', 'Scor
 
 # %% ../nbs/43_evaluator/02_score_reports.ipynb #422321e2
 import json
+from pathlib import Path
 from typing import Annotated, Any, NotRequired
 
 from pydantic import BaseModel, ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
+from airas_eval.json_files import read_json
 from airas_eval.tasks.fields import InputError, parse
 
 # %% ../nbs/43_evaluator/02_score_reports.ipynb #168f3096
@@ -90,7 +92,9 @@ class EvaluationReport(Scores):
 
 # %% ../nbs/43_evaluator/02_score_reports.ipynb #44787073
 def read_report(raw: object, name: str = "the report") -> EvaluationReport:
-    """A stored report, checked; `name` says in an error which one is meant."""
+    """A report or its file, checked; `name` says in an error which one is meant."""
+    if isinstance(raw, Path):
+        raw, name = read_json(raw).content, str(raw)
     try:
         report = parse(EvaluationReport, raw)
     except InputError as error:
