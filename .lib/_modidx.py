@@ -3447,8 +3447,6 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                                'autohybts/guarded/experiment/state.py'),
                                                     'autohybts.guarded.experiment.state.SeriesState.extended': ( '55_guarded/experiment/series_state.html#seriesstate.extended',
                                                                                                                  'autohybts/guarded/experiment/state.py'),
-                                                    'autohybts.guarded.experiment.state.SeriesState.filled': ( '55_guarded/experiment/series_state.html#seriesstate.filled',
-                                                                                                               'autohybts/guarded/experiment/state.py'),
                                                     'autohybts.guarded.experiment.state.SeriesState.history': ( '55_guarded/experiment/series_state.html#seriesstate.history',
                                                                                                                 'autohybts/guarded/experiment/state.py'),
                                                     'autohybts.guarded.experiment.state.SeriesState.until': ( '55_guarded/experiment/series_state.html#seriesstate.until',

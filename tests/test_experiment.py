@@ -248,6 +248,19 @@ def test_a_choice_means_the_same_in_any_type_of_number():
     assert experiment().cross_validate(reference=1.0).tests.reference[0] == "seasonal_naive"
 
 
+def test_a_numbered_series_is_named_by_its_number():
+    model = experiment({1: Y, 2: 2 * Y}).finalize_model("naive")
+    assert model.stream(2).predict_next().prediction == 2 * Y.iloc[-8]
+
+
+def test_gaps_in_a_covariate_are_filled_up_to_the_end_of_the_series():
+    prices = pd.DataFrame({"price": np.arange(203.0)}, pd.date_range(Y.index[0], periods=203))
+    prices.iloc[[5, 201]] = np.nan
+    e = experiment(Y, prices, exog_future=["price"], missing="ffill")
+    (state,) = e.data.whole.values()
+    assert_allclose(state.covariates[[5, 200, 201], 0], [4, 200, np.nan])
+
+
 def test_future_covariates():
     e = experiment(Y + 5 * X.price, X, exog_future=["price"], test_size=0)
     model = e.finalize_model(e.compare_models().best)

@@ -164,7 +164,7 @@ class FinalizedForecaster:
         """Forecast and observe one period at a time. A panel streams one named member."""
         if series_id is None and len(self.members) == 1:
             (series_id,) = self.members
-        return ForecastStream(self, require_choice("series_id", series_id, self.members))
+        return ForecastStream(self, require_choice("series_id", str(series_id), self.members))
 
     def __repr__(self) -> str:
         fallbacks = f", {len(self.fallbacks)} on a fallback" if self.fallbacks else ""

@@ -30,6 +30,7 @@ from autohybts.guarded.experiment.covariates import (
     CovariateRule,
     aligned,
     frames_by_series,
+    padded,
 )
 from autohybts.guarded.experiment.options import ExperimentOptions
 from autohybts.guarded.experiment.state import ColumnNames, SeriesState
@@ -171,9 +172,8 @@ def _covariate_frames(
         return {}
     if isinstance(X, np.ndarray):  # rows by position
         first = members[0]
-        X = pd.DataFrame(
-            X, join_stamps(first.index, first.future(max(0, len(X) - len(first))))[: len(X)]
-        )
+        dates = join_stamps(first.index, first.future(max(0, len(X) - len(first))))
+        X = pd.DataFrame(X, dates[: len(X)])
     return frames_by_series(X, [s.series_id for s in members], names.series_col, names.date_col)
 
 
@@ -198,8 +198,10 @@ def _with_covariates(
         return SeriesState(series)
     if frame is None:
         raise DataValidationError("X holds no covariates for it.")
-    state = SeriesState(series, rule, aligned(frame, rule.columns, series))
-    return state.filled() if options.missing == "ffill" else state
+    raw, n = aligned(frame, rule.columns, series), len(series)
+    if options.missing == "ffill":  # only up to the series' end
+        raw = np.vstack([pd.DataFrame(padded(raw, n)[:n]).ffill(), raw[n:]])
+    return SeriesState(series, rule, raw)
 
 
 def _before_test(options: ExperimentOptions, state: SeriesState) -> SeriesState:

@@ -62,14 +62,6 @@ class SeriesState:
             )
         return replace(self, covariates=newer)
 
-    def filled(self) -> "SeriesState":
-        """The state with gaps in the covariates filled from the past, up to the series' end."""
-        if self.covariates is None:
-            return self
-        raw = padded(self.covariates, len(self))
-        raw[: len(self)] = pd.DataFrame(raw[: len(self)]).ffill().to_numpy()
-        return replace(self, covariates=raw)
-
     def design(self, n_ahead: int = 0) -> FloatArray | None:
         """The models' covariate rows, to `n_ahead` periods past the end."""
         if self.rule is None or self.covariates is None:
