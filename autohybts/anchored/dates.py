@@ -42,6 +42,7 @@ class Dates:
     day: IntArray  # since 1 January 1970
     time_of_day: FloatArray  # from 0 to 1
     special: SpecialDays
+    real: bool = True  # False if they were made up
 
     @property
     def step(self) -> float:
@@ -85,11 +86,22 @@ class Dates:
         """The `date`; for weeks, the ISO week, from 0."""
         return _place_in(self, "Y", True)[0] // 7 if self.step > 1 else self.date
 
+    @property
+    def spans(self) -> tuple[IntArray, IntArray]:
+        """The first day of each period, and the day after its last."""
+        calendar, width = self.calendar, max(round(self.step), 1)
+        if calendar.unit == "month" and len(calendar.slots) == 1:
+            month = (
+                self.day.astype("M8[D]").astype("M8[M]") - (calendar.every - 1) * calendar.closing
+            )
+            return day_numbers(month), day_numbers(month + calendar.every)
+        first = self.day - (width - 1) * calendar.closing
+        return first, first + width
+
     def count(self, days: IntArray, shift: int = 0) -> IntArray:
         """How many of `days` lie in each period, or in the one `shift` days or periods before."""
-        width = max(round(self.step), 1)
-        first = self.day - shift * width - (width - 1) * self.calendar.closing
-        return np.asarray(np.searchsorted(days, first + width) - np.searchsorted(days, first))
+        first, stop = np.searchsorted(days + shift * max(round(self.step), 1), self.spans)
+        return np.asarray(stop - first)
 
 # %% ../../nbs/54_anchored/01_dates.ipynb #351fd1a2
 @dataclass(frozen=True)
@@ -124,7 +136,13 @@ def last_period(series: RegularSeries) -> int:
 
 @per_calendar
 def _grid(
-    calendar: Calendar, past: int, last: int, dtype: Any, horizon: int, special: SpecialDays
+    calendar: Calendar,
+    past: int,
+    last: int,
+    dtype: Any,
+    horizon: int,
+    special: SpecialDays,
+    real: bool,
 ) -> Grid:
     tz = getattr(dtype, "tz", None)  # a zone of dateutil cannot be a key itself
     periods = last + np.arange(1 - past, horizon + 1)
@@ -138,7 +156,7 @@ def _grid(
     rows = np.searchsorted(np.maximum.accumulate(local), places).clip(max=len(local) - 1)
     stamps = replace(calendar, elapsed=False).stamps(places)
     day, time = np.divmod(microseconds(stamps) + offset, DAY)
-    dates = Dates(calendar, day - 3, time / DAY, special)  # the count began on a Monday
+    dates = Dates(calendar, day - 3, time / DAY, special, real)  # the count began on a Monday
     return Grid(rows, int(latest - local[0] + 1), steps, dates)
 
 
@@ -153,4 +171,4 @@ def local_grid(
     if calendar.unit == "step":
         return Grid(np.arange(past + horizon), past, np.arange(horizon), None)
     last = last_period(series) if end is None else end
-    return _grid(calendar, past, last, series.index.dtype, horizon, special)
+    return _grid(calendar, past, last, series.index.dtype, horizon, special, end is None)

@@ -73,7 +73,7 @@ def _serve(
     return None, cohort.predict(batch, np.array([one.record for one in entries]), entries[0].since)
 
 # %% ../../nbs/54_anchored/16_model.ipynb #b7394243
-REVISION = 1  # raise it whenever a stored model would no longer mean the same
+REVISION = 2  # raise it whenever a stored model would no longer mean the same
 
 
 @stored

@@ -78,6 +78,21 @@ def _limited(
             made.append(Refusal(name, str(error)))
     return made
 
+# %% ../../nbs/54_anchored/12_prediction.ipynb #7c9f002c
+def _reaching_peaks(adjusted: Adjusted, values: FloatArray) -> FloatArray:
+    batch, (_, possible, level) = adjusted.batch, adjusted.causes.peaks
+    if not (possible := possible[:, batch.length :]).any():
+        return values
+    peak, values = batch.transform.undo(level + possible)[:, None], values.copy()
+    for side, outer in (
+        (1, np.flatnonzero(LEVELS >= 0.9)),
+        (-1, np.flatnonzero(LEVELS <= 0.1)[::-1]),
+    ):
+        values[outer] += (
+            side * np.maximum(side * (peak - values[outer[0]]), 0) * (side * possible > 0)[:, None]
+        )
+    return values
+
 # %% ../../nbs/54_anchored/12_prediction.ipynb #c08088e7
 def _joined(ours: Forecast, theirs: Forecast, share: float, sparse: bool) -> Forecast:
     rate = sparse and ours.point.any()  # a series that has stopped stays at zero
@@ -226,7 +241,7 @@ def predict(
     values = with_young_counts(
         batch, blend[:, last], blend[:, last] + _offsets(asked, blend, last, own, since)
     )
-    answers = _limited(batch, stopped, blend[:, -1], values[:, :, 0])
+    answers = _limited(batch, stopped, blend[:, -1], _reaching_peaks(adjusted, values)[:, :, 0])
     if partner:
         values = partner[0].predict(replace(asked, tested=last))[:, :, 0]
         others = _limited(batch, stopped, values[MEDIAN], values)

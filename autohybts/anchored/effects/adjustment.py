@@ -15,6 +15,7 @@ from autohybts.anchored.averages import median, running_mean
 from autohybts.anchored.batch import Batch, by_series
 from autohybts.anchored.effects.known import Encoding
 from autohybts.anchored.effects.outliers import level_shifts, one_offs, without_spikes
+from autohybts.anchored.effects.peaks import Peaks, yearly_peaks
 from autohybts.anchored.effects.recurring import SharedDays, recurring_effect, shared_recurring
 from autohybts.anchored.effects.regression import Regression, design_matrix, fit_regression
 from autohybts.anchored.effects.regressors import EVENTS, HOLIDAYS, Cause
@@ -33,6 +34,7 @@ class Causes:
     coefficients: Floats  # (series, regressors)
     recurring: FloatArray  # (series, horizon): the part of the total ahead that recurring days make
     ahead: dict[Cause, FloatArray]  # likewise for each cause
+    peaks: Peaks  # part of the total, and of the recurring days
 
 
 @stored
@@ -55,25 +57,31 @@ class Effects:
         return any(weights.get((False, name)) for name in (HOLIDAYS, EVENTS))
 
     def regressed(self, batch: Batch, since: int = 0, coefficients: Floats | None = None) -> Causes:
-        """The effects of the regression alone."""
+        """The effects of the regression and of yearly peaks."""
         past, none = max(batch.length - self.age - since, 0), np.zeros(batch.closed.shape)
         if not (model := self.regression):
-            return Causes(past, none, none[:, :0], none[:, batch.length :], {})
+            peaks = yearly_peaks(batch, past, none)
+            return Causes(
+                past, peaks.effect, none[:, :0], peaks.effect[:, batch.length :], {}, peaks
+            )
         matrix, causes = design_matrix(model.design.columns(batch, past))
+        peaks = yearly_peaks(batch, past, model.given(batch, past, matrix, causes))
         if coefficients is None:
-            coefficients = model.coefficients(batch, past, matrix, causes)
+            coefficients = model.coefficients(_without(batch, peaks), past, matrix, causes)
         total = np.asarray((coefficients[:, None] @ matrix)[:, 0], float)
         total -= (np.mean if batch.sparse else median)(total[:, : max(past, 1)], axis=1)[:, None]
         of_each = coefficients[:, None] * np.array(
             [[one == cause for one in causes] for cause in model.weights]
         )
         ahead = np.asarray(of_each @ matrix[..., batch.length :], float).swapaxes(0, 1)
+        by_cause = dict(zip(model.weights, ahead, strict=True))
         return Causes(
             past,
-            total,
+            total + peaks.effect,
             coefficients,
-            none[:, batch.length :],
-            dict(zip(model.weights, ahead, strict=True)),
+            peaks.effect[:, batch.length :],
+            by_cause,
+            peaks,
         )
 
     def on(
@@ -88,7 +96,18 @@ class Effects:
         for cause, added in zip([(False, HOLIDAYS), (False, EVENTS)], named, strict=True):
             if cause in found.ahead:
                 found.ahead[cause] += added
-        return replace(found, total=found.total + days, recurring=days[:, batch.length :])
+        return replace(
+            found, total=found.total + days, recurring=found.recurring + days[:, batch.length :]
+        )
+
+
+def _without(batch: Batch, peaks: Peaks) -> Batch:
+    if not peaks.effect.any():
+        return batch
+    flat = batch.transform.undo(
+        batch.transform.apply(batch.actual) - peaks.effect[:, : batch.length]
+    )
+    return replace(batch, actual=np.where(peaks.effect[:, : batch.length], flat, batch.actual))
 
 
 def fit_effects(sample: Sequence[Batch], age: int, lean: bool = False) -> Effects:
@@ -96,7 +115,12 @@ def fit_effects(sample: Sequence[Batch], age: int, lean: bool = False) -> Effect
     if sample[0].plain:
         return Effects(age)
     effects = Effects(age, fit_regression(sample, age, lean))
-    totals = [effects.regressed(one).total for one in sample]
+    found = [effects.regressed(one) for one in sample]
+    if effects.regression and any(one.peaks.effect.any() for one in found):  # they bent the waves
+        flat = [_without(batch, one.peaks) for batch, one in zip(sample, found, strict=True)]
+        effects = Effects(age, fit_regression(flat, age, lean))
+        found = [effects.regressed(one) for one in sample]
+    totals = [one.total for one in found]
     return replace(effects, days=shared_recurring(sample, age, totals, effects.special))
 
 # %% ../../../nbs/54_anchored/effects/08_adjustment.ipynb #2c057e77

@@ -7,7 +7,7 @@ __all__ = ['design_matrix', 'Regression', 'fit_regression']
 
 # %% ../../../nbs/54_anchored/effects/03_regression.ipynb #f03db2ce
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -22,7 +22,15 @@ from autohybts.anchored.effects.evidence import (
     whitened,
     winsorised,
 )
-from autohybts.anchored.effects.regressors import Cause, Columns, Design, cycles_seen, design_for
+from autohybts.anchored.effects.regressors import (
+    Cause,
+    Columns,
+    Design,
+    Window,
+    cycles_seen,
+    design_for,
+)
+from autohybts.anchored.effects.windows import candidates, standing_out
 from autohybts.anchored.members.learners import Floats
 from autohybts.anchored.stored import stored
 from autohybts.arrays import BoolArray, FloatArray
@@ -64,11 +72,24 @@ def _less_usual(x: Floats, seen: BoolArray, memory: int, cycle: int) -> tuple[Fl
     return rest, valid
 
 
+def _rhythm(batch: Batch) -> tuple[int, int]:
+    """The memory of the level, and the cycle."""
+    is_fast = batch.dates is not None and batch.dates.step <= 1
+    return max(2 * batch.season * is_fast, _LEVEL_MEMORY), 1 if batch.sparse else batch.cycle
+
+
+def _stretch(batch: Batch, past: int) -> FloatArray:
+    """What turns a change of the transformed series into a relative one, (series, 1)."""
+    y, offset = batch.y[:, : max(past, 1)], batch.transform.scale
+    mean = y.sum(1) / (y != 0).sum(1).clip(1)
+    return np.asarray(1 + batch.transform.logged * offset / np.maximum(mean, offset / 2))[:, None]
+
+
 def _surprises(batch: Batch, past: int, design: Floats) -> _Surprises:
     step = batch.dates.step if batch.dates else YEAR / 12  # undated data counts as monthly
-    memory, past = max(2 * batch.season * (step <= 1), _LEVEL_MEMORY), max(past, 1)
-    target = batch.transform.apply(batch.actual[:, :past])[:, None]
-    seen, cycle = np.isfinite(target), 1 if batch.sparse else batch.cycle
+    (memory, cycle), past = _rhythm(batch), max(past, 1)
+    target = (batch.transform.apply(batch.actual[:, :past]) * _stretch(batch, past))[:, None]
+    seen = np.isfinite(target)
     first = np.take_along_axis(target, seen.argmax(2)[..., None], 2)
     target = np.where(seen, target - first, 0).astype(np.float32)  # small, for single precision
     surprises, valid = _less_usual(target, seen, memory, cycle)
@@ -178,6 +199,34 @@ def _found(tables: Sequence[_Surprises], fits: FloatArray, causes: Sequence[Caus
     found = causes_found(np.concatenate(moments), numbers, np.where(dated, repeats, 1))
     return found.take(numbers)
 
+# %% ../../../nbs/54_anchored/effects/03_regression.ipynb #bd85b5df
+def _windows(
+    sample: Sequence[Batch], tables: Sequence[_Surprises], fit: FloatArray, age: int
+) -> tuple[Window, ...]:
+    longest = max(sample, key=lambda batch: batch.length)
+    dates, past = longest.dates, longest.length - age
+    if not (
+        dates
+        and 1 <= dates.step < 100
+        and longest.days_in(past) > YEAR
+        and (tried := candidates(dates))
+    ):
+        return ()
+    sums, counts = np.zeros((2, past))
+    for rows in tables:
+        seen = rows.weights > 0
+        errors = (rows.target[:, 0] - fit @ rows.regressors) * seen
+        sums[past - rows.ages] += (errors / (winsorised(errors, seen)[1] + _LEAST_NOISE)).sum(0)
+        counts[past - rows.ages] += seen.sum(0)
+    errors, seen = (sums / np.sqrt(counts.clip(1)))[None], counts[None] > 0
+    columns = np.array([[one.column(dates)[:past] for one in tried]], np.float32)
+    columns = _less_usual(columns, seen[None], *_rhythm(longest))[0][..., :past]
+    table = whitened(
+        np.hstack([errors[None], columns], dtype=np.float32), winsorised(errors, seen)[0], seen
+    )[0]
+    years = np.unique((dates.day[:past] + 120) // YEAR, return_index=True)[1]  # from September
+    return tuple(tried[at] for at in standing_out(table[1:], table[0], years))
+
 # %% ../../../nbs/54_anchored/effects/03_regression.ipynb #fd94b136
 _DOUBT = 4.0  # a cause must explain about two standard errors to keep half of its effect
 _LEAST_WEIGHT = 0.01  # a smaller one would be reported as none
@@ -222,6 +271,13 @@ class Regression:
     weights: dict[Cause, float]  # from 0 to 1
     lean: bool  # the panel alone chooses the penalty
 
+    def given(self, batch: Batch, past: int, matrix: Floats, causes: Sequence[Cause]) -> FloatArray:
+        """The panel's effects on a batch, without those of the calendar's cycles."""
+        kept = [self.weights[one] * (one[0] or one[1] not in self.design.cycles) for one in causes]
+        return np.asarray(
+            (self.shared[-1] * kept).astype(np.float32) @ matrix / _stretch(batch, past)
+        )
+
     def coefficients(
         self, batch: Batch, past: int, matrix: Floats, causes: Sequence[Cause]
     ) -> Floats:
@@ -240,12 +296,14 @@ class Regression:
                 else:
                     path, loss = _ridge_path(*own)
                     found = _best(path, loss + _PANEL_WEIGHT * self.panel_loss)[:, -1]
-        return np.asarray(found * weights, np.float32)
+        return np.asarray(found * weights / _stretch(batch, past), np.float32)
 
 # %% ../../../nbs/54_anchored/effects/03_regression.ipynb #e1120583
-def fit_regression(sample: Sequence[Batch], age: int, lean: bool = False) -> Regression | None:
+def fit_regression(
+    sample: Sequence[Batch], age: int, lean: bool = False, design: Design | None = None
+) -> Regression | None:
     """The regression as of `age` steps before the panel's end; None if there is no cause."""
-    design, tables, free = design_for(sample, age), [], []
+    design, tables, free = design or design_for(sample, age), [], []
     for batch in sample:
         if not (columns := design.columns(batch, past := max(batch.length - age, 0))):
             return None
@@ -256,6 +314,8 @@ def fit_regression(sample: Sequence[Batch], age: int, lean: bool = False) -> Reg
     found = np.ones(len(causes), bool)
     for again in (False, True):  # the second pass knows which values the first could not explain
         if again:
+            if not design.windows and (windows := _windows(sample, tables, shared[-1], age)):
+                return fit_regression(sample, age, lean, replace(design, windows=windows))
             found = _found(tables, shared, causes)
         each = [_moments(rows, shared[-1], not sample[0].sparse) for rows in tables]
         moments = np.concatenate(each)
