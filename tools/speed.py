@@ -20,12 +20,14 @@ WARM_UP = """
 import autohybts.benchmarks.ablation.run
 from autohybts import AutoHybridExperiment, AutoHybridForecaster
 from autohybts.datasets import get_data
-AutoHybridExperiment(fh=3, fold=1, max_trials=9).fit(get_data("synthetic_daily", n=60)).compare_models()
+AutoHybridExperiment(fh=3, fold=1, base_models=["svm", "arima"]).fit(get_data("synthetic_daily", n=60)).compare_models()
 """
 COMPARE = """
 from autohybts import AutoHybridExperiment
 from autohybts.datasets import get_data
-board = AutoHybridExperiment(fh=14).fit(get_data("synthetic_daily")).compare_models().leaderboard
+bases = "naive seasonal_naive linear knn svm tree random_forest arima mlp".split()  # the peer's default
+experiment = AutoHybridExperiment(fh=14, base_models=bases)
+board = experiment.fit(get_data("synthetic_daily")).compare_models().leaderboard
 print(len(board), board.n_units.sum())
 """
 STUDY = """

@@ -22,7 +22,13 @@ from autohybts.guarded.models.specs import (
 )
 from autohybts.guarded.search.budget import resolve_budget
 from autohybts.guarded.search.cache import UnitCache
-from autohybts.guarded.search.space import DEFAULT_BASES, DEFAULT_CORRECTORS, FAMILIES, Space
+from autohybts.guarded.search.space import (
+    DEFAULT_BASES,
+    DEFAULT_CORRECTORS,
+    FAMILIES,
+    REGRESSION_BASES,
+    Space,
+)
 from autohybts.guarded.search.units import METRICS
 from autohybts.guarded.selection.policy import Policy, resolve_policy
 from autohybts.guarded.selection.procedure import Procedure
@@ -116,7 +122,8 @@ class ExperimentOptions:
         limits = resolve_budget(
             budget or self.budget, None if budget else self.max_trials, self.max_wall_time_s
         )
-        space = Space(_specs(self, "base"), _specs(self, "corrector"), **_grids(self))
+        bases = _specs(self, "base", DEFAULT_BASES + REGRESSION_BASES * ("exogenous" in families))
+        space = Space(bases, _specs(self, "corrector", DEFAULT_CORRECTORS), **_grids(self))
         policy = resolve_policy(self.profile, self.significance_alpha, self.policy)
         return Procedure(space, limits, policy, families)
 
@@ -214,18 +221,17 @@ def _grids(options: ExperimentOptions) -> dict[str, Any]:
     return grids
 
 
-def _specs(options: ExperimentOptions, kind: str) -> tuple[ModelSpec, ...]:
+def _specs(options: ExperimentOptions, kind: str, usual: Sequence[str]) -> tuple[ModelSpec, ...]:
     catalogue, is_base = options.catalogue, kind == "base"
     option, given = (
         ("base_models", options.base_models) if is_base else ("correctors", options.correctors)
     )
-    # Registered models join the default lists; as correctors, only if that is their one use.
-    own = [name for name, entry in catalogue.own.items() if entry.kinds[0] == kind]
-    default = [*(DEFAULT_BASES if is_base else DEFAULT_CORRECTORS), *own]
-    names = listed(option, default if given is None else given)
     param_sets = (options.base_params if is_base else options.corrector_params) or {}
     if not isinstance(param_sets, Mapping):
         raise ConfigurationError(f"{kind}_params must map each model's name to a list of dicts.")
+    # Registered models join the default lists; as correctors, only if that is their one use.
+    own = [name for name, entry in catalogue.own.items() if entry.kinds[0] == kind]
+    names = listed(option, [*usual, *own, *param_sets] if given is None else given)
     for name in param_sets:
         require_choice(f"model in {kind}_params", name, names)
     return tuple(
