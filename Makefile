@@ -87,6 +87,10 @@ picture: $(READY)
 		ax = forecaster.fit('examples/daily_rides.csv').plot('registered'); \
 		ax.figure.savefig('nbs/images/forecast.png', dpi=130)"
 
+JOBS ?= -1
+
+studies ablation-default: export AUTOHYBTS_JOBS := $(JOBS)
+
 studies: $(READY)
 	for study in 09_ablation 11_calibration 22_m4_daily_pilot; do \
 		AUTOHYBTS_PROFILE=full $(BIN)/nbdev_test nbs/$$study.ipynb --save --cell-timeout 0 || exit 1; \

@@ -29,7 +29,8 @@ def checkpointed(settings: SectionProxy, name: str) -> dict:
         return {}
     code = hashlib.sha256(repr((source_hashes(), library_versions())).encode()).hexdigest()[:8]
     path = ROOT / "output" / settings.name / f"{name}-{code}.sqlite"
-    return {"checkpoint": path, "resume": path.exists()}
+    jobs = int(os.environ.get("AUTOHYBTS_JOBS", 1))
+    return {"checkpoint": path, "resume": path.exists(), "n_jobs": jobs}
 
 
 def computed(settings: SectionProxy, what: str) -> None:
