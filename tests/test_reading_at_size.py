@@ -256,7 +256,9 @@ def test_foreign_tables_serve_wherever_a_frame_does(library):
         forecaster = AutoHybridForecaster(2, known="price", target="sales", **tables)
         made = forecaster.fit(table(past)).predict()
         tested = forecaster.backtest(table(past), 1).forecasts
-        return made, tested, score(table(made), table(frame), target="sales").scores()
+        assert type(made) is type(tested) is type(table(past))
+        tables = (one if table is pd.DataFrame else one.to_pandas() for one in (made, tested))
+        return *tables, score(made, table(frame), target="sales").scores()
 
     foreign = module.from_pandas if library == "polars" else module.table
     for found, expected in zip(results(foreign), results(pd.DataFrame), strict=True):

@@ -61,7 +61,7 @@ def assert_adds_up(table, ids=IDS, columns=("y_pred",)):
 def test_running_totals_start_with_the_first_step_and_add_the_means(procedure):
     asked = {"totals": False, "quantiles": 0.95, "mean": True} | PROCEDURES[procedure]
     steps, total = (fit(sales(), cumulative=flag, **asked).predict() for flag in (False, True))
-    assert total.columns.tolist() == [*steps.columns[:2], "since", *steps.columns[2:]]
+    assert total.columns.tolist() == [*steps.columns[:4], "since", *steps.columns[4:]]
     assert (total["since"] == "2024-01-01").all()
     added = steps.groupby("series_id")[["y_pred", "mean", "q_0.95"]].cumsum()
     assert_allclose(total[["y_pred", "mean"]], added[["mean", "mean"]])

@@ -43,7 +43,7 @@ def path(tmp_path_factory):
 
 def test_dates_formats_and_frozen_headers(path):
     book = load_workbook(path)
-    assert book.sheetnames == ["Forecasts", "Summary", "Alerts", "Notes"]
+    assert book.sheetnames == ["Forecasts", "Summary", "Alerts", "Plan", "Notes", "Original"]
     assert all(sheet.freeze_panes == "B2" and sheet["A1"].font.b for sheet in book)
     forecasts, summary = (
         {head.value: cell for head, cell in zip(book[name][1], book[name][2], strict=True)}

@@ -63,7 +63,11 @@ def _write_workbook(backtest: "Backtest", path: Path) -> None:
         groupings["By level"] = "level"
     sheets = {name: backtest.scores(by).reset_index() for name, by in groupings.items()}
     shares = sheets["Scores"].filter(regex="^(wape|bias|coverage|below)").columns
-    write_workbook(path, {"Forecasts": backtest.forecasts} | sheets, percent=list(shares))
+    write_workbook(
+        path,
+        {"Forecasts": backtest.forecasts} | sheets,
+        percent=dict.fromkeys(sheets, list(shares)),
+    )
 
 # %% ../../nbs/64_cli/11_backtest.ipynb #5a975762
 def run(flags: Namespace) -> None:

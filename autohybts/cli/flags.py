@@ -85,8 +85,8 @@ def add_forecast_flags(parser: ArgumentParser, horizon_required: bool = True) ->
 
 def forecaster_options(flags: Namespace) -> dict[str, Any]:
     """The flags that are arguments of the forecaster."""
-    return {
-        k: v
-        for k, v in vars(flags).items()
-        if k not in ("file", "out", "report", "model", "save_model")
-    }
+    own = "file", "out", "report", "model", "save_model", "previous", "components"
+    options = {name: value for name, value in vars(flags).items() if name not in own}
+    if len(plans := options.get("future") or []) == 1:
+        options["future"] = plans[0]
+    return options

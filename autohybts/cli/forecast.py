@@ -26,6 +26,14 @@ EXAMPLE = "sales.csv --horizon 12 --report report.html"
 def add_flags(parser: ArgumentParser) -> None:
     add_forecast_flags(parser, horizon_required=False)
     parser.set_defaults(usage_error=parser.error)
+    add = parser.add_argument_group("what changed, and why").add_argument
+    add(
+        "--previous",
+        metavar="FORECAST",
+        type=Path,
+        default=None,
+        help="last time's: add `previous` and `change`",
+    )
     add = parser.add_argument_group("keeping the model").add_argument
     add(
         "--save-model", metavar="MODEL", type=Path, default=None, help="write the fitted model here"
@@ -49,8 +57,9 @@ def _run_in_parts(flags: Namespace, out: Path) -> None:
     from autohybts.forecaster import AutoHybridForecaster
     from autohybts.planning.alerts.table import kind_counts
 
-    if flags.out or flags.report or flags.model or flags.save_model:
-        raise ConfigurationError("--out-folder excludes --out, --report, --model and --save-model.")
+    for name in ("out", "report", "model", "save_model", "previous"):
+        if getattr(flags, name):
+            raise ConfigurationError(f"--out-folder excludes --{name.replace('_', '-')}.")
     forecaster = AutoHybridForecaster(**forecaster_options(flags))
     with stage_bars():
         made = forecaster.forecast_folder(flags.file, out)
@@ -85,6 +94,9 @@ def run(flags: Namespace) -> None:
     from autohybts.forecaster import AutoHybridForecaster
     from autohybts.forecaster.totals import with_totals
     from autohybts.planning.alerts.table import alert_lines
+    from autohybts.planning.changes import read_previous
+    from autohybts.planning.scenarios import named_plans
+    from autohybts.reporting.changes import change_lines
     from autohybts.reporting.workbook import require_fits
 
     usage_error = vars(flags).pop("usage_error")
@@ -97,28 +109,41 @@ def run(flags: Namespace) -> None:
     forecaster = (
         _loaded(flags) if flags.model else AutoHybridForecaster(**forecaster_options(flags))
     )
+    scenarios = named_plans(forecaster.future)
     with stage_bars():
-        panel = (
-            forecaster.read_update(flags.file, forecaster.future)
-            if flags.model
-            else forecaster.read(flags.file)
-        )
+        if flags.model:
+            panel = forecaster.read_update(flags.file, None if scenarios else forecaster.future)
+        else:
+            panel = forecaster.read(flags.file)
     tell_reading(flags.file, panel)
-    if is_workbook(flags.out):
+    previous = None
+    if is_workbook(flags.out) or flags.previous:  # better refused before the fit than after
         written = with_totals(panel, forecaster.same_start) if forecaster.totals else panel
-        require_fits(len(written.series) * forecaster.fh)
+        if is_workbook(flags.out):
+            require_fits(len(written.series) * forecaster.fh * max(len(scenarios), 1))
+        if flags.previous:
+            previous = read_previous(
+                flags.previous, written, forecaster.fh, forecaster.skip_refused
+            )
+            tell_notes(previous.notes)
     with stage_bars():
-        forecast = (forecaster.update if flags.model else forecaster.fit)(panel).predict()
+        if flags.model:
+            forecaster.update(panel, scenarios or None)
+        else:
+            forecaster.fit(panel)
+    view = forecaster.view(previous=previous)
     _tell_age(forecaster)
     tell_notes(forecaster.panel_.notes[len(panel.notes) :])
     tell_refusals(forecaster.refused_)
     for line in alert_lines(forecaster.alerts_):
         tell(f"alert: {line}")
-    write_table(forecast, flags.out, forecaster.to_excel)
+    for line in change_lines(view.results) if previous or scenarios else ():
+        tell(line)
+    write_table(view.table(), flags.out, view.to_excel)
     if flags.save_model is not None:
         from autohybts.saving.models import save_model
 
         tell(f"Wrote {save_model(forecaster, flags.save_model)}.")
     if flags.report is not None:
-        forecaster.report(flags.report, title=f"Forecast of {flags.file.name}")
+        view.report(flags.report, title=f"Forecast of {flags.file.name}")
         tell(f"Wrote {flags.report}.")

@@ -42,7 +42,7 @@ def add_flags(parser: ArgumentParser) -> None:
 
 def run(flags: Namespace) -> None:
     from autohybts.planning.comparisons.comparison import score
-    from autohybts.planning.comparisons.differences import verdicts
+    from autohybts.planning.comparisons.differences import edit_verdicts, verdicts
     from autohybts.planning.comparisons.shared_rows import left_out_notes
     from autohybts.planning.scores import shown_scores
 
@@ -58,4 +58,5 @@ def run(flags: Namespace) -> None:
     if out is not None:
         write_table(comparison.rows, out)
     lines = [f"Scored {comparison.summary()}.", scores, *verdicts(comparison.differences)]
+    lines += edit_verdicts(comparison.edits())
     write_out("\n".join(lines) + "\n")

@@ -33,6 +33,7 @@ class Panel:
     recent: pd.DataFrame | None = (
         None  # the latest rows as they were given, if periods gather several
     )
+    form: dict[str, str] = field(default_factory=dict)  # of its table, for giving results back
 
     def summary(self) -> str:
         """One line on what was read."""

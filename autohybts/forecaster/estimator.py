@@ -7,14 +7,13 @@ __all__ = ['AutoHybridForecaster']
 
 # %% ../../nbs/59_forecaster/04_estimator.ipynb #a287ae3e
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
@@ -29,7 +28,8 @@ from autohybts.distributions.forecast import Refusal
 from autohybts.distributions.protocol import Forecaster, Progress
 from autohybts.distributions.same_start import SameStart, as_observed, padded, periods_behind
 from autohybts.errors import ConfigurationError, DataValidationError, require_choice, require_count
-from autohybts.files import StrPath, atomic_folder, write_text
+from autohybts.files import StrPath, atomic_folder
+from autohybts.forecaster.frames import with_form
 from autohybts.forecaster.keeping import Keeping, require_as_fitted
 from autohybts.forecaster.notes import bound_notes, event_notes, require_none_refused
 from autohybts.forecaster.options import (
@@ -51,16 +51,19 @@ from autohybts.forecaster.results import (
     miss_table,
     summary_table,
 )
-from autohybts.forecaster.totals import forecast_with_totals, with_id_columns
+from autohybts.forecaster.totals import forecast_with_totals
+from autohybts.forecaster.views import Run, View
 from autohybts.parallel import Workers, open_workers
 from autohybts.planning.alerts.series import UNSEEN
 from autohybts.planning.alerts.table import alert_labels, alert_lines, alert_table
+from autohybts.planning.changes import Previous, read_previous
+from autohybts.planning.scenarios import named_plans, planned
 from autohybts.reading.options import ReadOptions
 from autohybts.reading.panel import to_panel
 from autohybts.reading.parts import read_in_parts
 from autohybts.reading.plans import with_plan
+from autohybts.reading.sources import collected
 from autohybts.reading.updates import with_rows
-from autohybts.reporting.forecast_workbook import forecast_workbook
 from autohybts.reporting.outlook import Results
 
 # %% ../../nbs/59_forecaster/04_estimator.ipynb #e16b0fa7
@@ -115,6 +118,13 @@ def _forecasts(
 _NO_MODEL = "The saved file holds no model that this release can use, so one was fitted anew."
 
 
+def _settled(given: dict[str, Any], panel: Panel) -> dict[str, Any]:
+    """The options for reading, with what was inferred for those left open."""
+    return given | {
+        name: one for name, one in panel.options.items() if not is_given(given.get(name))
+    }
+
+
 def _noted(panel: Panel, given: ForecasterOptions, events: pd.DataFrame | None) -> Panel:
     parts = [s for s in panel.series if not (given.totals and is_total(panel.keys[s.series_id]))]
     notes = bound_notes(parts, outputs_of(given)) + event_notes(parts, events)
@@ -135,10 +145,12 @@ class AutoHybridForecaster(ForecasterOptions):
     the series and for any totals, and `age_` is the number of periods that `update` has added since.
     """
 
+    _runs: Mapping[str, Run] = {}  # by scenario; a saved model has only the tables of the first
+
     def read(self, data: Any) -> Panel:
         """The series that `fit` would find in `data`, after checking every option."""
         chosen(self)
-        return to_panel(data, **reading_of(self))
+        return with_form(to_panel(data := collected(data), **reading_of(self)), data)
 
     def fit(
         self,
@@ -152,11 +164,18 @@ class AutoHybridForecaster(ForecasterOptions):
         events = events_of(self)
         chosen(self)  # a wrong option must not cost a download
         pretrained = find_model(self.pretrained) if is_given(self.pretrained) else None
-        return self._forecast(panel, [], events, pretrained, executor, progress)
+        options = _settled(reading_of(self), panel)
+        plans = (
+            planned(panel, self.future, options, self.fh)
+            if named_plans(self.future)
+            else {"": panel}
+        )
+        return self._forecast(plans, [], events, pretrained, executor, progress)
 
     def read_update(self, rows: Any, future: Any = None) -> Panel:
         """The data of the fit with these rows and future values, as `update` would forecast it."""
-        panel = with_rows(self._data(), rows, self._as_fitted() | {"future": future})
+        options, rows = self._as_fitted() | {"future": future}, collected(rows)
+        panel = with_form(with_rows(self._data(), rows, options), rows)
         require_none_refused(panel.refused, self.skip_refused)
         kept = panel.refused.keys() & {one.series_id for one in panel.series}
         notes = [
@@ -175,9 +194,10 @@ class AutoHybridForecaster(ForecasterOptions):
     ) -> Self:
         """Forecast from the end of the newer data, with what was learned. New series are forecast too."""
         options = self._as_fitted()
+        single = None if named_plans(future) else future
         if not isinstance(rows, Panel):
-            rows = self.read_update(rows, future)
-        elif future is not None:
+            rows = self.read_update(rows, single)
+        elif single is not None:
             rows = with_plan(rows, options | {"future": future})
         panel, events = as_stated(rows, self), events_of(self)
         if not self.models_:
@@ -187,7 +207,8 @@ class AutoHybridForecaster(ForecasterOptions):
                 self.events_["end"] < min(events["start"], default=pd.Timestamp.max)
             ]
             events = pd.concat([past, events], ignore_index=True) if len(past) else events
-        return self._forecast(panel, self.models_, events, self.pretrained_, executor, progress)
+        plans = planned(panel, future, options, self.fh) if named_plans(future) else {"": panel}
+        return self._forecast(plans, self.models_, events, self.pretrained_, executor, progress)
 
     def _as_fitted(self) -> dict[str, Any]:
         """The options for reading more data, once it is certain that the model still suits them."""
@@ -208,16 +229,11 @@ class AutoHybridForecaster(ForecasterOptions):
             raise ConfigurationError(
                 f"The model was fitted {'with' if self.events is None else 'without'} `events` (--events)."
             )
-        given = reading_of(self)
-        return given | {
-            name: value
-            for name, value in self.panel_.options.items()
-            if not is_given(given.get(name))
-        }
+        return _settled(reading_of(self), self.panel_)
 
-    def _data(self) -> Panel:
+    def _data(self, panel: Panel | None = None) -> Panel:
         """`panel_` as it was read, without the totals and the padding that a common start adds."""
-        panel, summed = self.panel_, "level" in self.summary_
+        panel, summed = panel or self.panel_, "level" in self.summary_
         series = [
             one for one in panel.series if not (summed and is_total(panel.keys[one.series_id]))
         ]
@@ -226,35 +242,53 @@ class AutoHybridForecaster(ForecasterOptions):
 
     def _forecast(
         self,
-        panel: Panel,
+        plans: Mapping[str, Panel],  # by scenario; "" if there are none
         models: Sequence[Model],
         events: pd.DataFrame | None,
         pretrained: Pretrained | None,
         executor: Any = None,
         progress: Progress | None = None,
+        describe: bool = True,
     ) -> Self:
         """Forecast with these models, learning whatever they lack. Nothing changes if that fails."""
         boards: list[pd.DataFrame] = []
         forecaster = chosen(self, progress, boards.append, events, pretrained)
-        kept = []
+        kept, runs, outputs = [], {}, outputs_of(self)
         if isinstance(forecaster, AnchoredForecaster):  # the totals have a model of their own
-            forecaster = replace(
-                forecaster, holidays=self.holidays or panel.options.get("holidays")
-            )
+            found = next(iter(plans.values())).options.get("holidays")
+            forecaster = replace(forecaster, holidays=self.holidays or found)
             kept = [Keeping(forecaster, model) for model in [*models, None, None][:2]]
         with open_workers(self.n_jobs, self.scheduler, executor) as workers:
-            panel, answers, refused = _forecasts(self, kept or [forecaster], panel, workers)
-        require_none_refused(refused, self.skip_refused)
+            for name, planned_panel in plans.items():
+                panel, answers, refused = _forecasts(
+                    self, kept or [forecaster], planned_panel, workers
+                )
+                require_none_refused(refused, self.skip_refused)
+                each = forecast_table(answers, replace(outputs, cumulative=False, mean=True))
+                running = forecast_table(answers, outputs) if self.cumulative else None
+                runs[name] = Run(replace(panel, refused=refused), each, running, answers)
+        self._runs, first = runs, next(iter(runs.values()))
         self.params_, self.models_ = self.get_params(), [one.model for one in kept if one.model]
+        self.panel_, self.events_ = _noted(first.panel, self, events), events
+        self.refused_, self.procedure_, self.pretrained_ = (
+            first.panel.refused,
+            forecaster.name,
+            pretrained,
+        )
+        self.forecast_, self.running_totals_ = first.forecast, first.running_totals
+        return self._described(boards) if describe else self
+
+    def _described(self, boards: Sequence[pd.DataFrame] = ()) -> Self:
+        """With the tables that describe the first plan's forecast."""
+        answers, keys = next(iter(self._runs.values())).answers, self.panel_.keys
         self.age_ = max(made.decision.age if made.decision else 0 for _, made in answers)
-        self.panel_, self.events_ = _noted(panel, self, events), events
-        self.refused_, self.procedure_, self.pretrained_ = refused, forecaster.name, pretrained
-        outputs = outputs_of(self)
-        self.forecast_ = forecast_table(answers, replace(outputs, cumulative=False, mean=True))
-        self.running_totals_ = forecast_table(answers, outputs) if self.cumulative else None
-        levels = [level_of(panel.keys[s.series_id]) if self.totals else "parts" for s, _ in answers]
+        levels = [level_of(keys[s.series_id]) if self.totals else "parts" for s, _ in answers]
         parts = [one for one, level in zip(answers, levels, strict=True) if level == "parts"]
-        self.alerts_, self.misses_ = alert_table(parts), miss_table(answers)
+        alerts = [self._unusual(name) for name in list(self._runs)[1:]] + [alert_table(parts)]
+        self.alerts_ = pd.concat(
+            [one for one in alerts if len(one)] or alerts[-1:], ignore_index=True
+        )
+        self.misses_ = miss_table(answers)
         self.summary_ = summary_table(answers).assign(
             usual_error=self.misses_["error"] / self.misses_["size"].where(lambda size: size > 0),
             alerts=lambda table: table.index.map(alert_labels(self.alerts_)).fillna(""),
@@ -265,36 +299,67 @@ class AutoHybridForecaster(ForecasterOptions):
         self.leaderboard_ = pd.concat(boards) if boards else contender_table(answers)
         return self
 
+    def _unusual(self, scenario: str) -> pd.DataFrame:
+        """The alerts on the values of one plan."""
+        run = self._runs[scenario]
+        flagged = [
+            (one, made)
+            for one, made in run.answers
+            if made.decision and made.decision.accidents.unseen
+        ]
+        parts = [
+            pair
+            for pair in flagged
+            if not (self.totals and is_total(run.panel.keys[pair[0].series_id]))
+        ]
+        alerts = (table := alert_table(parts))[table["kind"] == UNSEEN]
+        return alerts.assign(
+            message=f"Scenario {scenario!r}: " * bool(scenario) + alerts["message"]
+        )
+
     def _as_asked(self) -> pd.DataFrame:
         return self.forecast_ if self.mean else self.forecast_.drop(columns="mean", errors="ignore")
 
-    def predict(
+    def _saved_run(self) -> dict[str, Run]:
+        return {"": Run(self.panel_, self.forecast_, self.running_totals_)}
+
+    def view(
         self,
         fh: int | None = None,  # a horizon beyond the fitted one costs a new fit
         *,
-        future: Any = None,  # another plan of the known columns; what it leaves out stays as fitted
-    ) -> pd.DataFrame:
-        """A row per series and future period. This forecaster stays as it is."""
+        future: Any = None,  # another plan, or several by name; what one leaves out stays as fitted
+        previous: Any = None,  # an earlier forecast, as a path or a frame, to compare with
+        components: bool = False,  # split the mean into a baseline and the effects
+    ) -> View:
+        """The forecast as a `table()`, a `report(path)` and `to_excel(path)`. This forecaster stays as it is."""
         check_is_fitted(self)
-        fitted = len(self.forecast_) // len(self.summary_)
-        longer = fh is not None and check_horizon(fh) > fitted
-        if longer or future is not None:
-            panel = (
-                self._data()
-                if future is None
-                else with_plan(
-                    self._data(), self._as_fitted() | {"future": future}, max(fh or 0, fitted)
-                )
-            )
-            other = copy(self).set_params(fh=fh if longer else fitted)
-            other._forecast(panel, [] if longer else self.models_, self.events_, self.pretrained_)
-            for line in alert_lines(other.alerts_[other.alerts_["kind"] == UNSEEN]):
-                warnings.warn(line, stacklevel=2)
-            return other.predict(fh)
-        table = self._as_asked() if self.running_totals_ is None else self.running_totals_
-        rows = table[np.arange(len(table)) % fitted < (fh or fitted)]
-        rows.index = pd.RangeIndex(len(rows))
-        return with_id_columns(rows, self.panel_.keys) if "level" in self.summary_ else rows
+        fitted, runs = len(self.forecast_) // len(self.summary_), self._runs or self._saved_run()
+        horizon, describe = fitted if fh is None else check_horizon(fh), self._results
+        if horizon > fitted or future is not None:
+            plans = {name: self._data(run.panel) for name, run in runs.items()}
+            if future is not None:
+                plans = planned(self._data(), future, self._as_fitted(), max(horizon, fitted))
+            other = copy(self).set_params(fh=max(horizon, fitted))
+            models = [] if horizon > fitted else self.models_
+            other._forecast(plans, models, self.events_, self.pretrained_, describe=False)
+            runs, describe = other._runs, lambda: other._described()._results()
+            for line in (line for name in runs for line in alert_lines(other._unusual(name))):
+                warnings.warn(line, stacklevel=3)
+        if previous is not None and not isinstance(previous, Previous):
+            panel = next(iter(runs.values())).panel
+            previous = read_previous(previous, panel, horizon, self.skip_refused)
+        return View(runs, describe, horizon, bool(self.mean), previous, components)
+
+    def predict(
+        self,
+        fh: int | None = None,  # these are the arguments of `view`
+        *,
+        future: Any = None,
+        previous: Any = None,
+        components: bool = False,
+    ) -> Any:
+        """A row per series and future period, as the kind of table that the data was."""
+        return self.view(fh, future=future, previous=previous, components=components).table()
 
     def forecast_folder(
         self,
@@ -342,8 +407,13 @@ class AutoHybridForecaster(ForecasterOptions):
             raise ConfigurationError(
                 "The guarded procedure keeps no model, so it is fitted at every window."
             )
-        y = as_stated(y, self) if isinstance(y, Panel) else y
+        if named_plans(self.future):
+            raise ConfigurationError(
+                "A backtest takes the known columns as they turned out, and no scenarios."
+            )
+        y = as_stated(y, self) if isinstance(y, Panel) else collected(y)
         plan = plan_backtest(self, y, ReadOptions(**reading_of(self)), windows, step)
+        plan = plan if isinstance(y, Panel) else replace(plan, whole=with_form(plan.whole, y))
         check_horizon(self.fh, len(plan.whole.series) * windows)
         require_none_refused(plan.whole.refused, self.skip_refused)
         model = find_model(self.pretrained) if is_given(self.pretrained) else False
@@ -368,17 +438,16 @@ class AutoHybridForecaster(ForecasterOptions):
         return plot_fan(next(fans(self.panel_, forecast[forecast["series_id"] == name])), ax)
 
     def _results(self) -> Results:
-        check_is_fitted(self)
+        tables = (
+            "panel forecast running_totals summary alerts misses effects refused events".split()
+        )
         own: dict[str, Any] = {"holidays": self.holidays, "shows_mean": bool(self.mean)}
-        fitted = (field.name for field in fields(Results) if field.name not in own)
-        return Results(**{n: getattr(self, f"{n}_") for n in fitted} | own)
+        return Results(**{name: getattr(self, f"{name}_") for name in tables} | own)
 
-    def report(self, path: StrPath, title: str = "Forecast") -> None:
-        """Write one self-contained HTML page on the forecasts."""
-        from autohybts.reporting.page import report_page
+    def report(self, path: StrPath, title: str = "Forecast", **view: Any) -> None:
+        """Write one self-contained HTML page on the forecasts. It takes the keywords of `view`."""
+        self.view(**view).report(path, title)
 
-        write_text(path, report_page(title, self._results()))
-
-    def to_excel(self, path: StrPath) -> None:
-        """Write an .xlsx workbook with the forecasts, a summary of each series, and the alerts."""
-        forecast_workbook(path, self.predict(), self._results())
+    def to_excel(self, path: StrPath, **view: Any) -> None:
+        """Write an .xlsx workbook with the forecasts, a grid to plan in, a summary and the alerts."""
+        self.view(**view).to_excel(path)

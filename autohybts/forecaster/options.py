@@ -26,6 +26,7 @@ from autohybts.data.series import Duplicates, Missing
 from autohybts.distributions.protocol import Forecaster, Progress
 from autohybts.errors import ConfigurationError, require_choice, require_count
 from autohybts.forecaster.outputs import USUAL_LEVELS, Outputs, checked_outputs
+from autohybts.planning.scenarios import named_plans
 from autohybts.reading.inputs.events import read_events
 from autohybts.reading.options import Names, ReadOptions, as_list, stated
 
@@ -53,7 +54,7 @@ class ForecasterOptions(BaseEstimator):  # type: ignore[misc]
         target: Names = None,  # the values
         id_col: Names = None,  # the series' names
         known: Names = None,  # columns whose future is known, such as a price
-        future: Any = None,  # a path or a frame with their future values
+        future: Any = None,  # a path or a frame with their future values; a list or dict of scenarios
         past: Names = None,  # columns of numbers that are known only up to today, such as visits
         static: Names = None,  # columns with one label for each series, such as a brand
         available: str | None = None,  # a column that is 0 or "no" where an item could not be sold
@@ -237,6 +238,7 @@ def chosen(
 # %% ../../nbs/59_forecaster/03_options.ipynb #acae6d1d
 def reading_of(given: ForecasterOptions) -> dict[str, Any]:
     options = {option.name: getattr(given, option.name, None) for option in fields(ReadOptions)}
+    options["future"] = None if named_plans(given.future) else given.future  # these are laid later
     return options | {"season": None if given.seasonal_period == "auto" else given.seasonal_period}
 
 

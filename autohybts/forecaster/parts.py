@@ -24,6 +24,7 @@ from autohybts.data.series import RegularSeries
 from autohybts.distributions.forecast import Refusal
 from autohybts.errors import ConfigurationError, DataValidationError
 from autohybts.files import write_csv
+from autohybts.forecaster.frames import with_form, with_ids
 from autohybts.forecaster.notes import bound_notes, event_notes
 from autohybts.forecaster.outputs import Outputs
 from autohybts.forecaster.results import forecast_table, summary_table
@@ -75,7 +76,8 @@ class _Writer:
         self, part: Part, name: str
     ) -> tuple[dict[str, str], list[str], pd.DataFrame | None]:
         """Write the forecasts of a part; return its refusals, notes and alerts."""
-        panel, answers, refused = part.panel().series, [], {}
+        read, answers, refused = part.panel(), [], {}
+        panel = read.series
         for series, one in zip(panel, self.model.predict(panel, Workers()), strict=True):
             if isinstance(one, Refusal):
                 refused[one.series_id] = one.reason
@@ -83,7 +85,11 @@ class _Writer:
                 answers.append((series, one.within(self.outputs.low, self.outputs.high)))
         if not answers:
             return refused, [], None
-        forecast_table(answers, self.outputs).to_parquet(self.out / name, index=False)
+        ids = {"id_col": part.options.id_col}
+        read = with_form(replace(read, options=ids), part.files[0])
+        with_ids(forecast_table(answers, self.outputs), read).to_parquet(
+            self.out / name, index=False
+        )
         summary_table(answers).reset_index().to_parquet(self.out / _SUMMARY / name, index=False)
         return refused, bound_notes(panel, self.outputs), alert_table(answers, self.edges)
 

@@ -47,6 +47,12 @@ def add_known_flags(parser: ArgumentParser) -> None:
     add(
         "--known", metavar="C", action="append", help="a column such as a price; repeat for several"
     )
-    add("--future", metavar="FILE", type=Path, help="their future, if not in FILE's last rows")
+    add(
+        "--future",
+        metavar="FILE",
+        type=Path,
+        action="append",
+        help="their future, if not in FILE's last rows; repeat for scenarios",
+    )
     add("--past", metavar="C", action="append", help="a column known only up to today, as visits")
     add("--static", metavar="C", action="append", help="a series' label, such as its brand")

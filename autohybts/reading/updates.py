@@ -187,9 +187,8 @@ def with_rows(panel: Panel, data: Any, options: Mapping[str, Any]) -> Panel:
         recent = recent if recent is None else recent_rows(valued, sparse)
     refused = {name: why for name, why in panel.refused.items() if name not in given}
     notes = list(dict.fromkeys(read.notes))
-    panel = Panel(
-        panel.series + read.series, refused | read.refused, notes, keys, panel.options, recent
-    )
+    found: Any = {"refused": refused | read.refused, "notes": notes, "keys": keys, "recent": recent}
+    panel = replace(panel, series=panel.series + read.series, **found)
     later = {name: rows for name, rows in given.items() if name in old}
     panel = replace(panel, series=list(_updated(panel, later, sparse, reading)))
     return panel if options.get("future") is None else with_plan(panel, options)

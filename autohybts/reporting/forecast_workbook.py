@@ -6,12 +6,20 @@
 __all__ = ['forecast_workbook']
 
 # %% ../../nbs/60_reporting/14_forecast_workbook.ipynb #76c46f44
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
+from autohybts.arrays import FloatArray
 from autohybts.files import StrPath
+from autohybts.reading.inputs.edited_plans import FORECASTS, ORIGINAL, PLAN
+from autohybts.reporting.changes import movers, with_shares
 from autohybts.reporting.outlook import Results, given_effects, outlook, shares
-from autohybts.reporting.workbook import write_workbook
+from autohybts.reporting.overview import groups_of
+from autohybts.reporting.plan_grid import plan_grids
+from autohybts.reporting.words import counted
+from autohybts.reporting.workbook import Grid, write_workbook
 
 # %% ../../nbs/60_reporting/14_forecast_workbook.ipynb #0c4d142f
 def _summary(results: Results) -> pd.DataFrame:
@@ -32,6 +40,28 @@ def _summary(results: Results) -> pd.DataFrame:
     return pd.concat(parts, axis=1).reset_index()
 
 
+def _with_sums(results: Results, amounts: pd.DataFrame) -> pd.DataFrame:
+    """Amounts of each part, below those of each group that is added up."""
+    groups = [one for one in groups_of(results, outlook(results)) if one.members[1:]]
+    sums = {
+        f"All series {one.measure}".strip(): amounts.loc[one.outlook.index].sum(min_count=1)
+        for one in groups
+    }
+    parts = amounts[results.levels.reindex(amounts.index) == "parts"]
+    return pd.concat([pd.DataFrame(sums).T] * bool(sums) + [parts]).rename_axis("series_id")
+
+
+def _changes(results: Results, changes: pd.DataFrame) -> pd.DataFrame:
+    amounts = ["previous", "now", "change", "forecast", "actual", "error", "size"]
+    table = with_shares(_with_sums(results, movers(results, changes)[amounts]))
+    table = table[
+        ["previous", "now", "change", "change_share", "forecast", "actual", "error_share"]
+    ]
+    return table.rename(
+        columns={"forecast": "forecast_since", "actual": "actual_since"}
+    ).reset_index()
+
+
 def _alerts(results: Results) -> pd.DataFrame:
     rows = [(name, None, "no forecast", why) for name, why in results.refused.items()]
     if results.alerts is not None:
@@ -45,15 +75,39 @@ _EXPECTED = (
 )
 
 
-def forecast_workbook(path: StrPath, forecast: pd.DataFrame, results: Results) -> None:
+_PLANNING = (
+    "Overwrite the numbers in Plan as you see fit, and add remarks in new columns. Once the actual values "
+    "are in, `autohybts score` says of this file whether the changes helped."
+)
+
+
+def forecast_workbook(
+    path: StrPath,
+    forecast: pd.DataFrame,
+    results: Results,
+    plans: Mapping[str, FloatArray],  # the numbers of the grid, by scenario
+) -> None:
     """Write the table that `predict` gave, and what goes with it."""
     notes = [results.read, *results.panel.notes]
     if not np.array_equal(results.means.ravel(), results.forecast["y_pred"]):
         notes.append(_EXPECTED)
-    sheets = {
-        "Forecasts": forecast,
-        "Summary": _summary(results),
-        "Alerts": _alerts(results),
-        "Notes": pd.DataFrame({"note": notes}),
+    grids, lacking = plan_grids(results, plans)
+    notes += [_PLANNING] + [f"Plan lacks {counted(lacking, 'series')} with other dates."] * bool(
+        lacking
+    )
+    sheets: dict[str, pd.DataFrame | Grid] = {}
+    if results.changes is not None:
+        sheets["Changes"] = _changes(results, results.changes)
+    sheets |= {FORECASTS: forecast, "Summary": _summary(results), "Alerts": _alerts(results)}
+    if results.scenarios is not None:
+        sheets["Scenarios"] = (
+            _with_sums(results, results.scenarios)
+            .rename(columns={"series_id": "series_id_"})
+            .reset_index()
+        )
+    sheets |= {PLAN: grids[PLAN], "Notes": pd.DataFrame({"note": notes}), ORIGINAL: grids[ORIGINAL]}
+    percent = {
+        "Summary": ["change", "usual_error", "total_error"],
+        "Changes": ["change_share", "error_share"],
     }
-    write_workbook(path, sheets, percent=["change", "usual_error", "total_error"])
+    write_workbook(path, sheets, percent, PLAN if results.changes is None else None)

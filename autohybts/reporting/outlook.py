@@ -55,6 +55,8 @@ class Results:
     events: pd.DataFrame | None
     holidays: str | None
     shows_mean: bool = False  # whether the charts draw it
+    changes: pd.DataFrame | None = None  # from `change_table`
+    scenarios: pd.DataFrame | None = None  # each series' total under each
 
     @cached_property
     def series(self) -> list[RegularSeries]:

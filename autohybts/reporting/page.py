@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ import pandas as pd
 from autohybts.data.calendar import WEEK
 from autohybts.data.holidays import SpecialDays, event_days, public_holidays
 from autohybts.planning.alerts.table import kind_counts
+from autohybts.reporting.changes import movers, scenario_totals, since_last_time
 from autohybts.reporting.chart import render
 from autohybts.reporting.fan import Fan
 from autohybts.reporting.outlook import OWN_TOTAL, Results, given_effects, outlook, shares
@@ -27,7 +28,7 @@ from autohybts.reporting.words import period_name, show_date, show_span
 
 # %% ../../nbs/60_reporting/21_report_page.ipynb #e6321fc5
 MAX_CHARTS = 1_000
-_MOST_TABLE_ROWS, _MOST_GROUPS, _MOST_ALERTS = 5_000, 6, 100
+_MOST_TABLE_ROWS, _MOST_GROUPS, _MOST_ALERTS, _MOST_MOVERS = 5_000, 6, 100, 10
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,23 @@ class _Page:
         parts = self.outlook.index[self.outlook["level"] == "parts"]
         added = [name for group in self.groups for name in group.outlook.index]
         return list(parts.difference(added, sort=False)) if added else []
+
+    def since(self, group: Group) -> dict[str, Any]:
+        return since_last_time(cast(pd.DataFrame, self.results.changes), group)
+
+    @cached_property
+    def movers(self) -> pd.DataFrame:
+        table = movers(self.results, cast(pd.DataFrame, self.results.changes))
+        return table.dropna(subset=["change", "error"], how="all")[:_MOST_MOVERS]
+
+    def scenario_totals(self, group: Group) -> pd.DataFrame:
+        return scenario_totals(cast(pd.DataFrame, self.results.scenarios), group)
+
+    @cached_property
+    def scenario_series(self) -> pd.DataFrame:
+        """The parts whose totals differ most between the scenarios."""
+        parts = cast(pd.DataFrame, self.results.scenarios)[self.results.levels == "parts"]
+        return parts.loc[(parts.max(axis=1) - parts.min(axis=1)).nlargest(_MOST_MOVERS).index]
 
     @cached_property
     def special(self) -> SpecialDays:

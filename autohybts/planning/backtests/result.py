@@ -8,6 +8,8 @@ __all__ = ['Backtest', 'reasons_by_series']
 # %% ../../../nbs/56_planning/backtests/05_result.ipynb #6bc62006
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
@@ -15,6 +17,7 @@ from autohybts.data.panel import Panel, sortable
 from autohybts.data.series import show_stamp
 from autohybts.errors import require_choice
 from autohybts.files import StrPath, write_text
+from autohybts.forecaster.frames import as_given
 from autohybts.planning.scores import OURS, RIVAL, score_table
 from autohybts.reporting.words import counted
 
@@ -23,25 +26,30 @@ from autohybts.reporting.words import counted
 class Backtest:
     """Past forecasts beside what happened."""
 
-    forecasts: pd.DataFrame  # the forecast's columns, with `origin` and the actual value `y`
+    _rows: pd.DataFrame
     refused: pd.DataFrame  # `series_id`, `origin` and `reason`, where there was no forecast
     notes: list[str]  # on the windows; those on the reading are in `panel`
     panel: Panel  # all of the data
     _rival: pd.DataFrame = field(repr=False)  # also `window`, `step`, `level` and `scale`
 
+    @cached_property
+    def forecasts(self) -> Any:
+        """The forecast's columns, with `origin` and the actual value `y`."""
+        return as_given(self._rows, self.panel)
+
     def scores(self, by: str | None = None) -> pd.DataFrame:
         """Its scores and seasonal naive's: in all, or by "series_id", "step", "origin" or "level"."""
         require_choice("grouping", by or "step", ["series_id", "step", "origin", "level"])
-        rows = self.forecasts[["series_id", "origin", "y"]].join(
+        rows = self._rows[["series_id", "origin", "y"]].join(
             self._rival[["step", "level", "scale"]]
         )
         if by not in ("series_id", "level"):
             rows = rows.assign(y=rows["y"].where(rows["level"] == "parts"))
-        return score_table(rows, {OURS: self.forecasts, RIVAL: self._rival}, by)
+        return score_table(rows, {OURS: self._rows, RIVAL: self._rival}, by)
 
     def summary(self) -> str:
         """One line on what was scored."""
-        scored = self.forecasts[self.forecasts["y"].notna()]
+        scored = self._rows[self._rows["y"].notna()]
         first, last = (end(scored["timestamp"].unique(), key=sortable) for end in (min, max))
         parts = scored["series_id"][self._rival["level"] == "parts"].nunique()
         totals = scored["series_id"].nunique() - parts
@@ -57,8 +65,7 @@ class Backtest:
         """Write one self-contained HTML page that draws the forecasts over what happened."""
         from autohybts.reporting.backtest_page import backtest_page
 
-        # Users' id columns may have any name.
-        made = self.forecasts.filter(
+        made = self._rows.filter(
             regex=r"^(series_id|origin|timestamp|since|y|y_pred|(lo|hi)_[\d.]+)$"
         )
         made = made.join(self._rival[["window", "step"]]).assign(

@@ -56,7 +56,7 @@ def forecast_window(
 ) -> Window:
     """Forecast, and lay seasonal naive and the actuals beside the forecast."""
     learn = forecaster.update if hasattr(forecaster, "models_") else forecaster.fit
-    forecast = learn(panel, executor=executor).predict()
+    forecast = learn(panel, executor=executor).view().rows
     then = {series.series_id: series for series in forecaster.panel_.series}
     parts, dates = [], pd.Index(forecast["timestamp"])
     for name, rows in forecast.groupby("series_id", sort=False).indices.items():

@@ -61,6 +61,23 @@ def _gathered(rows: pd.DataFrame, like: RegularSeries, paths: list[str], how: st
     return found.assign(y_pred=found["y_pred"].where(whole), gathered=True)
 
 
+def _with_origins(rows: pd.DataFrame, like: RegularSeries) -> pd.DataFrame:
+    """Overlapping forecasts that were pasted one below another begin where the dates go back."""
+    if "origin" in rows or "since" in rows or not rows.duplicated(["series_id", "period"]).any():
+        return rows
+    runs = (rows.groupby("series_id")["period"].diff() <= 0).groupby(rows["series_id"]).cumsum()
+    each = rows.groupby([rows["series_id"], runs])["period"]
+    found = each.agg(["min", "size"]).reset_index(level=0)
+    if found.duplicated(["series_id", "min"]).any() or found["size"].min() < max(
+        found["size"].max(), 2
+    ):
+        return rows
+    before = like.calendar.periods(like.index[:1], nearest=True)[0] - 1 + each.transform("min")
+    return rows.assign(
+        origin=like.calendar.stamps(before.to_numpy(), getattr(like.index, "tz", None))
+    )
+
+
 def _placed(rows: pd.DataFrame, like: RegularSeries, how: str) -> pd.DataFrame:
     """The rows of series with one calendar, with their `period` as a position in `like`."""
     paths = [name for name in ("series_id", "origin", "since") if name in rows]
@@ -69,7 +86,8 @@ def _placed(rows: pd.DataFrame, like: RegularSeries, how: str) -> pd.DataFrame:
         summer = ~rows.duplicated([*paths, "timestamp"]).to_numpy()
         stamps = stamps.tz_localize(zone, ambiguous=summer, nonexistent="shift_forward")
     rows = rows.assign(timestamp=in_terms_of(like, stamps), period=periods_of(like, stamps))
-    if "origin" in rows:
+    if "origin" in (rows := _with_origins(rows.reset_index(drop=True), like)):
+        paths = [*dict.fromkeys([*paths, "origin"])]
         rows["origin"] = in_terms_of(like, pd.Index(rows["origin"]))
     rows = rows.drop_duplicates([*paths, "timestamp", "y_pred"]).sort_values(
         "timestamp", kind="stable"

@@ -25,6 +25,7 @@ from autohybts.errors import ConfigurationError, DataValidationError, require_ch
 from autohybts.planning.comparisons.differences import difference_table
 from autohybts.planning.comparisons.shared_rows import Ledger, on_calendar, shared_rows
 from autohybts.planning.scores import MAY_BE_ZEROS, may_be_zeros, scale_of, score_table
+from autohybts.reading.inputs.edited_plans import AS_MADE, EDITED
 from autohybts.reading.inputs.forecast_files import read_forecasts
 from autohybts.reading.options import Names, ReadOptions, as_list, called, listing
 from autohybts.reading.panel import to_panel
@@ -55,6 +56,17 @@ class Comparison:
             f"{n:,} {'row' if n == 1 else 'rows'} of {self.rows['series_id'].nunique():,} series, "
             f"{first} to {last}"
         )
+
+    def edits(self) -> pd.DataFrame:
+        """For each workbook that was edited: how many edited `numbers` were scored, how many came `closer`,
+        and their total absolute error `before` and `after`."""
+        found = {}
+        for name in (name for name in self._forecasts if name.endswith(EDITED)):
+            if (made := name.removesuffix(EDITED) + AS_MADE) in self._forecasts:
+                rows = self.rows[self.rows[name] != self.rows[made]]
+                before, after = ((rows[one] - rows["y"]).abs() for one in (made, name))
+                found[name] = len(rows), int((after < before).sum()), before.sum(), after.sum()
+        return pd.DataFrame(found.values(), list(found), ["numbers", "closer", "before", "after"])
 
     def __repr__(self) -> str:
         return f"<Comparison on {self.summary()}>"

@@ -20,6 +20,7 @@ from airas_eval.reading.cells.numbers import has_number
 from autohybts.arrays import FloatArray
 from autohybts.data.panel import Panel
 from autohybts.errors import DataValidationError
+from autohybts.reading.inputs.edited_plans import AS_MADE, EDITED, FORECASTS, PLAN, edited_plan
 from autohybts.reading.inputs.forecast_dates import date_roles, forecast_dates
 from autohybts.reading.inputs.matching import GRAND_TOTAL_ID, same_names, series_of_rows
 from autohybts.reading.layout.records import Column
@@ -82,7 +83,8 @@ def _table(source: Any, options: ReadOptions, sheet: str | None) -> tuple[Table,
         return read_table(source, options), None
     except DataValidationError as error:
         sheets = getattr(error.__cause__, "choices", [])
-        named = called(sheets, sheet or "") or list(filter(_says_forecast, sheets))
+        ours = [FORECASTS] * ({FORECASTS, PLAN} <= {*sheets})
+        named = called(sheets, sheet or "") or ours or list(filter(_says_forecast, sheets))
         if len(named) != 1:
             raise DataValidationError(str(error).replace("--sheet", "--forecast-sheet")) from None
         return read_table(source, replace(options, sheet=named[0])), named[0]
@@ -154,7 +156,9 @@ def _long(sheet: _Sheet, frame: pd.DataFrame, values: list[str]) -> dict[str, pd
     ids, names = series_of_rows(labels, actuals) or ([], None)
     if names is None:
         stated = called(labels, "series_id", "unique_id", *next(iter(actuals.keys.values()), []))
-        lone = len(actuals.series) + len(actuals.refused) == 1 and not (stated and actuals.keys)
+        lone = len(actuals.series) + len(actuals.refused) == 1 and not (
+            stated and (actuals.keys or sheet.options.strict)
+        )
         if not lone or any(frame[name].nunique() > 1 for name in stated):
             known = listing([series.series_id for series in actuals.series], 3)
             shown = listing([f"{name}: {frame[name].iloc[0]}" for name in frame.columns], 4)
@@ -187,13 +191,27 @@ def read_forecasts(
     options: ReadOptions,  # of the actuals; how dates and numbers are written may hold here too
     columns: list[str],  # the forecasts' columns or labels, in whichever file has them
     sheet_name: str | None = None,  # of a workbook that has several
+    edits: bool = True,  # take what a planner has changed in our workbook for a second forecast
 ) -> ForecastFile:
     """Every forecast in one file, with its series named as in `actuals`."""
     table, chosen = _table(source, ReadOptions(date_format=options.date_format), sheet_name)
+    if (
+        edits
+        and chosen in (FORECASTS, PLAN)
+        and (grids := edited_plan(source, options, chosen == PLAN))
+    ):
+        table, chosen, columns = grids, PLAN, [AS_MADE, EDITED]
     sheet = _Sheet(table, options, actuals)
     sheet.notes += [f"The sheet {chosen!r} was read."] * bool(chosen)
     frame, stated = _grand_total(sheet, sheet.frame), called(sheet.frame, *columns)
-    forecasts = _long(sheet, frame, stated) if stated else {}
+    forecasts = {}
+    scenarios = "scenario" in frame and called(frame, "y_pred", EDITED) and stated == columns
+    for name, own in frame.groupby(as_text(frame["scenario"]), sort=False) if scenarios else ():
+        for column, found in _long(
+            sheet, own.drop(columns="scenario"), stated or ["y_pred"]
+        ).items():
+            forecasts[f"{name}, {column}" if stated[1:] else str(name)] = found
+    forecasts = forecasts or (_long(sheet, frame, stated) if stated else {})
     for label in [name for name in columns if not called(stated, name)]:
         for name in frame.select_dtypes(exclude="number").columns[:20]:
             if (rows := frame[name].isin(called(frame[name].dropna().unique(), label))).any():

@@ -44,8 +44,10 @@ def same_names(given: Iterable[str], known: Collection[str]) -> dict[str, str]:
 # %% ../../../nbs/52_reading/inputs/26_series_names.ipynb #e464f045
 def _holder(frame: pd.DataFrame, known: Collection[str], *usual: str) -> str | None:
     """The column that holds most of the known labels; of equals, the first."""
-    merits = {}
-    for name in frame.columns:
+    merits: dict[str, tuple[bool, bool, float]] = {}
+    for name in sorted(frame.columns, key=lambda name: not called([name], *usual)):
+        if not called([name], *usual) and any(merit[0] for merit in merits.values()):
+            break  # none of the others can win
         labels = as_text(frame[name].drop_duplicates()).tolist()
         if found := len(same_names(labels, known)):
             share = found / len(labels)
