@@ -82,7 +82,7 @@ def test_the_chart_marks_holidays_and_shows_last_year(shop, open_page, tmp_path)
 
 def test_it_says_what_holidays_and_known_columns_add(shop, written):
     rows, model = shop
-    found = re.findall(r"(promotion|holidays) [\w%. ]*([+−][\d.]+)", words(written(model)))
+    found = re.findall(r"<td>(promotion|holidays) .*?<td>([+−][\d.]+)", written(model))
     added = {cause: float(amount.replace("−", "-")) for cause, amount in found}
     planned = rows["promotion"].iloc[-14:].sum()
     assert added == pytest.approx({"promotion": 30 * planned, "holidays": -40}, rel=0.2)

@@ -19,6 +19,7 @@ from autohybts.anchored.calibration import Calibrations, Draft, Pool, calibrate,
 from autohybts.anchored.combine.mixing import mix_weights, mixed, past_sources
 from autohybts.anchored.combine.trust import Trial, trial_rows, trust_from
 from autohybts.anchored.combine.weights import panel_evidence
+from autohybts.anchored.diagnostics import with_tested
 from autohybts.anchored.effects.adjustment import Adjusted, Effects, adjust, fit_effects
 from autohybts.anchored.members.lineup import fit_members, starting_shares
 from autohybts.anchored.members.protocol import Fitted, Sample
@@ -57,7 +58,8 @@ class Cohort:
         else:
             made, now = ready
         own = calibrate(made, self.pool, now, last)
-        return own, predict(self.newest, self.pool, self.partner, now, own)
+        answers = predict(self.newest, self.pool, self.partner, now, own)
+        return own, with_tested(answers, made.tested, made.blend)
 
     def predict(self, batch: Batch, own: Calibrations, since: int) -> list[Forecast | Refusal]:
         """The forecasts of series that have gained `since` values since they got these records."""

@@ -20,7 +20,8 @@ from autohybts.anchored.combine.errors import restlessness
 from autohybts.anchored.combine.means import MASS, with_mean
 from autohybts.anchored.combine.mixing import mixed, offset_sources
 from autohybts.anchored.combine.weights import bands, blended
-from autohybts.anchored.diagnostics import accidents, additions, without_hindsight
+from autohybts.anchored.components import additions
+from autohybts.anchored.diagnostics import accidents, without_hindsight
 from autohybts.anchored.effects.adjustment import Adjusted
 from autohybts.anchored.effects.regressors import EVENTS, HOLIDAYS
 from autohybts.anchored.effects.seasons import seasons_found
@@ -175,11 +176,11 @@ def _decisions(
     ahead = batch.closed[:, batch.length :], adjusted.causes.recurring
     closed, recurring = (np.count_nonzero(x[:, batch.steps], axis=1).tolist() for x in ahead)
     effects = _effects(adjusted)
-    added = additions(adjusted, blend[:, -1])
     drift = _drift(asked, blend, own, since)
     seasons: list[tuple[float, ...]] = [()] * len(batch)
     if not batch.sparse and not batch.plain:  # their methods have none
         seasons = seasons_found(batch.transform.apply(adjusted.actual), batch.seasons)
+    added = additions(adjusted, blend[:, -1] * ~stopped[:, None], seasons)
     for at, (record, found) in enumerate(zip(own, accidents(adjusted, stopped), strict=True)):
         *errors, error = (None if np.isnan(one) else one for one in record["errors"].tolist())
         contenders = tuple(map(Contender, names, shares[at], errors))

@@ -34,6 +34,12 @@ def add_flags(parser: ArgumentParser) -> None:
         default=None,
         help="last time's: add `previous` and `change`",
     )
+    add(
+        "--components",
+        action="store_true",
+        default=False,
+        help="split the mean into a baseline and effects",
+    )
     add = parser.add_argument_group("keeping the model").add_argument
     add(
         "--save-model", metavar="MODEL", type=Path, default=None, help="write the fitted model here"
@@ -57,7 +63,7 @@ def _run_in_parts(flags: Namespace, out: Path) -> None:
     from autohybts.forecaster import AutoHybridForecaster
     from autohybts.planning.alerts.table import kind_counts
 
-    for name in ("out", "report", "model", "save_model", "previous"):
+    for name in ("out", "report", "model", "save_model", "previous", "components"):
         if getattr(flags, name):
             raise ConfigurationError(f"--out-folder excludes --{name.replace('_', '-')}.")
     forecaster = AutoHybridForecaster(**forecaster_options(flags))
@@ -109,6 +115,8 @@ def run(flags: Namespace) -> None:
     forecaster = (
         _loaded(flags) if flags.model else AutoHybridForecaster(**forecaster_options(flags))
     )
+    if flags.components and forecaster.procedure == "guarded":
+        raise ConfigurationError("--components needs the default procedure.")
     scenarios = named_plans(forecaster.future)
     with stage_bars():
         if flags.model:
@@ -131,7 +139,7 @@ def run(flags: Namespace) -> None:
             forecaster.update(panel, scenarios or None)
         else:
             forecaster.fit(panel)
-    view = forecaster.view(previous=previous)
+    view = forecaster.view(previous=previous, components=flags.components)
     _tell_age(forecaster)
     tell_notes(forecaster.panel_.notes[len(panel.notes) :])
     tell_refusals(forecaster.refused_)

@@ -137,6 +137,14 @@ class Forecast:
         with np.errstate(over="ignore"):
             return np.asarray(np.clip(mass @ found, found[0], found[-1]))  # a constant stays exact
 
+    def effects_on(self, level: FloatArray) -> dict[str, FloatArray]:
+        """What each cause adds to `level`, such as the mean. Effects on a positive series keep their share."""
+        scales = (self.low >= 0) & (self.point > 0)
+        ratio = np.divide(level, self.point, out=np.ones(len(level)), where=scales).clip(max=4)
+        return {
+            name: one * ratio for name, one in (self.decision or Decision("")).additions.items()
+        }
+
     def within(self, low: float = -np.inf, high: float = np.inf) -> "Forecast":
         """This forecast, with whatever lay beyond a bound moved onto it."""
         return self if (low, high) == (-np.inf, np.inf) else _bounded(self, low, high)

@@ -105,17 +105,19 @@ def contender_table(answers: Sequence[Answer]) -> pd.DataFrame:
     )
 
 
-def _adds(forecast: Forecast, cause: str) -> float:
+def _adds(forecast: Forecast) -> dict[str, float]:
     with np.errstate(over="ignore", invalid="ignore"):
-        return float(np.sum(_decision(forecast).additions.get(cause, np.nan)))
+        return {name: float(one.sum()) for name, one in forecast.effects_on(forecast.mean).items()}
 
 
 def effect_table(answers: Sequence[Answer]) -> pd.DataFrame:
     """A row per series and cause: the share of its effect that held-out data supported, and what
-    it adds to the total over the horizon. The calendar's own cycles add nothing definite: NaN."""
+    it adds to the total over the horizon."""
     rows = [
-        (answer.series_id, cause, weight, _adds(answer, cause))
+        (answer.series_id, cause, weight, adds.get(cause, np.nan))
         for _, answer in answers
+        if _decision(answer).effects
+        for adds in [_adds(answer)]
         for cause, weight in _decision(answer).effects
     ]
     table = pd.DataFrame(rows, columns=["series_id", "cause", "weight", "adds"])

@@ -131,7 +131,10 @@ def _explained(answer: Answer, after: Forecast, name: str) -> Answer:
     why = f" To make all levels add up, it was moved by {amount} over the horizon." * bool(move)
     if name != before.series_id:
         why += f" It is the same series as {before.series_id!r}."
-    decision = replace(decision, explanation=decision.explanation + why)
+    premium = (
+        before.mean.sum() / before.point.sum() if before.low >= 0 and before.point.any() else 1.0
+    )
+    decision = replace(decision, explanation=decision.explanation + why, premium=float(premium))
     return replace(series, series_id=name), replace(after, series_id=name, decision=decision)
 
 # %% ../../nbs/59_forecaster/08_totals.ipynb #1e5bdb4f

@@ -6,6 +6,7 @@
 __all__ = ['Run', 'View']
 
 # %% ../../nbs/59_forecaster/11_views.ipynb #d12c0c38
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,9 +15,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from autohybts.anchored.effects.regressors import EVENTS, HOLIDAYS
 from autohybts.arrays import FloatArray
+from autohybts.data.hierarchy import level_of, members_of
 from autohybts.data.panel import Panel
 from autohybts.data.series import RegularSeries
+from autohybts.distributions.paths import sample_paths
+from autohybts.distributions.reconciliation import summing_matrix
 from autohybts.files import StrPath, write_text
 from autohybts.forecaster.frames import as_given, with_ids
 from autohybts.forecaster.results import Answer
@@ -32,6 +37,7 @@ class Run:
     panel: Panel  # with any totals
     forecast: pd.DataFrame  # of each period, with its mean
     running_totals: pd.DataFrame | None
+    summed: bool
     answers: Sequence[Answer] = ()  # a saved model has none
 
     @cached_property
@@ -43,6 +49,52 @@ class Run:
     @property
     def horizon(self) -> int:
         return len(self.forecast) // len(self.series)
+
+    @cached_property
+    def members(self) -> dict[int, list[int]]:
+        """The places of each total's parts."""
+        return (
+            members_of([one.series_id for one in self.series], self.panel.keys)
+            if self.summed
+            else {}
+        )
+
+    def components(self) -> dict[str, FloatArray]:
+        """The baseline and the effects, which add up to the mean. A total has the sums of its parts'."""
+        known = [name for one in self.series[-1:] for name in one.known]
+        found = defaultdict[str, FloatArray](lambda: np.zeros((len(self.series), self.horizon)))
+        for name in known:
+            found[name] += 0
+        for at, (_, made) in enumerate(self.answers):
+            for name, effect in (
+                made.effects_on(made.mean).items() if at not in self.members else ()
+            ):
+                found[name][at] = effect
+        if self.members:
+            sums = summing_matrix(list(self.members.values()), len(self.series))
+            for effect in found.values():
+                effect[list(self.members)] = sums @ effect
+        named = {
+            name: one
+            for name, one in found.items()
+            if name in [*known, HOLIDAYS, EVENTS] or one.any()
+        }
+        columns = {
+            f"effect_{n if n in known else n.replace(' ', '_')}": one for n, one in named.items()
+        }
+        return {"baseline": self.column("mean") - sum(columns.values())} | columns
+
+    def sample(self, count: int, seed: int) -> pd.DataFrame:
+        """A row for each series, path and period."""
+        levels = defaultdict[str, dict[int, list[int]]](dict)
+        for at, parts in self.members.items():
+            levels[level_of(self.panel.keys[self.series[at].series_id])][at] = parts
+        paths = sample_paths([made for _, made in self.answers], count, seed, list(levels.values()))
+        table = self.forecast if self.running_totals is None else self.running_totals
+        rows = np.arange(len(table)).reshape(-1, 1, self.horizon).repeat(count, 1).ravel()
+        table = table.filter(["series_id", "timestamp", "since"]).take(rows).reset_index(drop=True)
+        table.insert(1, "sample", np.tile(np.arange(count).repeat(self.horizon), len(paths)))
+        return table.assign(y=(paths if self.running_totals is None else paths.cumsum(2)).ravel())
 
     def column(self, name: str) -> FloatArray:
         """(series, horizon)."""
@@ -69,6 +121,8 @@ class View:
         rows = run.forecast if run.running_totals is None else run.running_totals
         if not (self.mean or self.components):
             rows = rows.drop(columns="mean", errors="ignore")
+        if self.components:
+            rows, more = rows.assign(mean=rows.get("mean", rows["y_pred"])), run.components()
         if self.previous:
             more["previous"] = self.previous.ahead(run.series, run.horizon, scenario)
         more = {name: (x.cumsum(1) if running else x).ravel() for name, x in more.items()}
@@ -82,7 +136,8 @@ class View:
     @cached_property
     def rows(self) -> pd.DataFrame:
         """A row for each scenario, series and period, without the id columns."""
-        return pd.concat([self._rows(*pair) for pair in self.runs.items()], ignore_index=True)
+        rows = pd.concat([self._rows(*pair) for pair in self.runs.items()], ignore_index=True)
+        return rows.fillna(dict.fromkeys(rows.filter(regex="^effect_"), 0.0))  # that one plan lacks
 
     def table(self) -> Any:
         """The rows with their id columns, as the kind of table that the data was."""

@@ -18,7 +18,7 @@ import pandas as pd
 from autohybts.arrays import FloatArray
 from autohybts.data.layout import Layout
 from autohybts.data.series import RegularSeries
-from autohybts.distributions.decision import Contender, Decision, misses_of
+from autohybts.distributions.decision import Contender, Decision, Tested, misses_of
 from autohybts.distributions.dependence import step_correlation, step_evidence
 from autohybts.distributions.fingerprints import method_fingerprint
 from autohybts.distributions.forecast import Forecast, from_intervals
@@ -142,7 +142,8 @@ class _Request:
         actual = truth[starts[:, None] + np.arange(self.horizon)]
         misses = misses_of(actual - errors(validation), actual, len(series) - starts)
         facts = contenders, len(validation), error, yardstick
-        decision = Decision(model, explanation, *facts, misses=misses)
+        tested = Tested(len(series) - starts, actual - errors(validation))
+        decision = Decision(model, explanation, *facts, misses=misses, tested=tested)
         missed, origins = errors(blocks := earlier + validation), [origin for origin, _ in blocks]
         intervals = forecast_intervals(forecast, missed, series.values, self.levels, floored)
         made = from_intervals(series.series_id, forecast, intervals, low=floor, decision=decision)

@@ -75,6 +75,10 @@ _EXPECTED = (
 )
 
 
+_ASSOCIATION = (
+    "A lift is how much more was sold with a column at `value` than at `against`, with a 95% interval. "
+    "It is an association: whatever else went with that column is in it too."
+)
 _PLANNING = (
     "Overwrite the numbers in Plan as you see fit, and add remarks in new columns. Once the actual values "
     "are in, `autohybts score` says of this file whether the changes helped."
@@ -105,9 +109,12 @@ def forecast_workbook(
             .rename(columns={"series_id": "series_id_"})
             .reset_index()
         )
+    if len(lifts := results.lifts(list(results.summary.index))):
+        sheets["Lifts"], notes = lifts, [*notes, _ASSOCIATION]
     sheets |= {PLAN: grids[PLAN], "Notes": pd.DataFrame({"note": notes}), ORIGINAL: grids[ORIGINAL]}
     percent = {
         "Summary": ["change", "usual_error", "total_error"],
         "Changes": ["change_share", "error_share"],
     }
+    percent["Lifts"] = ["lift", "lift_lo", "lift_hi"]
     write_workbook(path, sheets, percent, PLAN if results.changes is None else None)

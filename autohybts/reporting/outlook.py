@@ -6,7 +6,7 @@
 __all__ = ['OWN_TOTAL', 'MISSES', 'year_length', 'earlier', 'Results', 'outlook', 'shares', 'given_effects']
 
 # %% ../../nbs/60_reporting/13_outlook.ipynb #52c6bf53
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,7 +16,7 @@ import pandas as pd
 from autohybts.anchored.effects.regressors import EVENTS, HOLIDAYS
 from autohybts.arrays import FloatArray
 from autohybts.data.calendar import Calendar
-from autohybts.data.hierarchy import totals_of
+from autohybts.data.hierarchy import members_of
 from autohybts.data.panel import Panel
 from autohybts.data.series import RegularSeries
 from autohybts.planning.alerts.series import periods_in
@@ -54,6 +54,7 @@ class Results:
     refused: Mapping[str, str]
     events: pd.DataFrame | None
     holidays: str | None
+    lifts: Callable[[list[str]], pd.DataFrame]  # of these series
     shows_mean: bool = False  # whether the charts draw it
     changes: pd.DataFrame | None = None  # from `change_table`
     scenarios: pd.DataFrame | None = None  # each series' total under each
@@ -150,13 +151,10 @@ def given_effects(results: Results) -> pd.DataFrame:
     effects = results.effects[results.effects["cause"].isin(given)].fillna({"adds": 0.0})
     if "level" not in results.summary:
         return effects
-    keys, parts = results.panel.keys, levels.index[levels == "parts"]
-    names = {tuple(keys[name].values()): name for name in levels.index}
-    pairs = [(part, part) for part in parts] + [
-        (parts[at], names[tuple(key.values())])
-        for key, places in totals_of([keys[part] for part in parts])
-        for at in places
-    ]
+    names = list(levels.index)
+    members = members_of(names, results.panel.keys)
+    pairs = [(name, name) for name in levels.index[levels == "parts"]]
+    pairs += [(names[at], names[total]) for total, parts in members.items() for at in parts]
     spread = pd.DataFrame(pairs, columns=["series_id", "whole"]).merge(effects)
     sums = spread.groupby(["whole", "cause"], sort=False).agg({"weight": "max", "adds": "sum"})
     return sums.reset_index(names=["series_id", "cause"])

@@ -23,7 +23,14 @@ from autohybts.reporting.chart import render
 from autohybts.reporting.fan import Fan
 from autohybts.reporting.outlook import OWN_TOTAL, Results, given_effects, outlook, shares
 from autohybts.reporting.overview import Group, groups_of
-from autohybts.reporting.series_view import baseline, cautions, marks_on, number_rows, series_chart
+from autohybts.reporting.series_view import (
+    baseline,
+    cautions,
+    lift_lines,
+    marks_on,
+    number_rows,
+    series_chart,
+)
 from autohybts.reporting.words import period_name, show_date, show_span
 
 # %% ../../nbs/60_reporting/21_report_page.ipynb #e6321fc5
@@ -105,15 +112,32 @@ class _Page:
     def effects(self) -> pd.DataFrame:
         return given_effects(self.results)
 
+    @cached_property
+    def charted(self) -> list[str]:
+        """The series with the first alerts, and the largest."""
+        alerted = list(dict.fromkeys(alert["id"] for alert in self.alerts))[: MAX_CHARTS // 4]
+        largest = self.outlook.index[
+            np.argsort(-self.outlook["total"].abs().to_numpy(), kind="stable")
+        ]
+        return list(dict.fromkeys([*alerted, *largest[:MAX_CHARTS]]))[:MAX_CHARTS]
+
+    @cached_property
+    def _lifts(self) -> tuple[pd.DataFrame, dict[Any, Any]]:
+        lifts = self.results.lifts(self.charted)
+        return lifts, lifts.groupby("series_id").indices
+
     def causes(self, effects: pd.DataFrame, places: list[int]) -> list[dict[str, Any]]:
         """What each cause adds to the sum of some series, and against what."""
         series, causes = [self.results.series[at] for at in places], effects["cause"].to_numpy()
+        lifts, own = self._lifts
+        lifts = lifts.iloc[[row for one in series for row in own.get(one.series_id, ())]]
         return [
             {
                 "name": cause,
                 "adds": effects["adds"].to_numpy()[causes == cause].sum(),
                 "counted": effects["weight"].to_numpy()[causes == cause].any(),
                 "baseline": baseline(cause, series, self.results.horizon),
+                "lifts": list(lift_lines(lifts[lifts["cause"] == cause])) if len(lifts) else [],
             }
             for cause in dict.fromkeys(causes)
         ]
@@ -180,9 +204,7 @@ def _orders(lines: list[dict[Any, Any]]) -> dict[str, list[int]]:
 def _entries(page: _Page, lines: list[dict[Any, Any]]) -> Iterator[dict[Any, Any]]:
     """The lines, with what unfolds under those that have a chart."""
     results = page.results
-    alerted = list(dict.fromkeys(alert["id"] for alert in page.alerts))[: MAX_CHARTS // 4]
-    wanted = list(dict.fromkeys([*alerted, *(line["id"] for line in lines)]))[:MAX_CHARTS]
-    charted, choices = set(wanted), results.summary.loc[wanted].to_dict("index")
+    charted, choices = set(page.charted), results.summary.loc[page.charted].to_dict("index")
     effects = page.effects.groupby("series_id").indices
     for rank, line in enumerate(lines):
         if line["id"] not in charted:

@@ -57,7 +57,7 @@ def save_forecaster(model: Any, path: StrPath) -> None:
         "procedure": model.procedure_,
     }
     every = {name: getattr(model, name) for name in _TABLES + _OPTIONAL_TABLES}
-    every["recent"] = model.panel_.recent
+    every |= {"recent": model.panel_.recent, "tested": model._tested}
     tables |= {name: table for name, table in every.items() if table is not None}
     write_archive(
         path, "forecaster", stored, registry.own.values() if registry else (), tables, arrays
@@ -87,6 +87,7 @@ def load_forecaster(archive: Archive, catalogue: Catalogue) -> Any:
     model.models_ = (
         decode(stored["models"], archive.array) if stored.get("engine") == REVISION else []
     )
+    model._tested = archive.table("tested") if archive.holds("tested") else None
     model.age_ = stored.get("age", 0)
     model.panel_ = Panel(**panel)
     model.refused_ = stored["refused"]
