@@ -6,6 +6,7 @@
 __all__ = ['LIFT_COLUMNS', 'lift_table']
 
 # %% ../../nbs/54_anchored/21_lifts.ipynb #70886835
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, cast
@@ -32,9 +33,9 @@ class _Contrast(NamedTuple):
 
 def _contrasts(name: str, cells: NDArray[Any], rest: Any, states: Any) -> Iterator[_Contrast]:
     if states is not None:
-        counts = pd.Series(cells).value_counts()
-        rest = rest if rest in counts.index else next(iter(counts.index), rest)
-        for state in counts.index.drop(rest, errors="ignore")[:_MOST_STATES]:
+        commonest = [state for state, _ in Counter(cells[~pd.isna(cells)].tolist()).most_common()]
+        rest = rest if rest in commonest else [*commonest, rest][0]
+        for state in [one for one in commonest if one != rest][:_MOST_STATES]:
             yield _Contrast(name, state, rest, np.where(pd.isna(cells), np.nan, cells == state))
     elif len(seen := cells[np.isfinite(cells)]) and np.ptp(seen):
         rest, is_price = (
@@ -54,7 +55,7 @@ def _contrasts(name: str, cells: NDArray[Any], rest: Any, states: Any) -> Iterat
 _MOST_STATES = 12
 
 # %% ../../nbs/54_anchored/21_lifts.ipynb #e5598bdf
-_CONFIDENCE, _FEWEST_CYCLES = 0.95, 3
+_CONFIDENCE, _FEWEST_CYCLES, _FEWEST_BLOCKS = 0.95, 3, 12
 
 
 def _irregular(
@@ -78,11 +79,12 @@ def _slopes(
 
     inverse = np.linalg.inv(x @ x.T + 1e-9 * np.eye(len(x)))
     errors = y - (slopes := inverse @ x @ y) @ x
-    scores = np.add.reduceat(inverse @ x * errors, np.arange(0, len(y), block), axis=1)
+    starts = np.arange(0, len(y), max(min(block, len(y) // _FEWEST_BLOCKS), 1))
+    scores = np.add.reduceat(inverse @ x * errors, starts, axis=1)
     freedom = max(freedom - len(x), 1)
-    plain = np.diag(inverse) * (errors @ errors)
-    variance = np.maximum(plain, (scores**2).sum(1) * len(y)) / freedom
-    return slopes, stdtrit(freedom, (1 + _CONFIDENCE) / 2) * np.sqrt(variance)
+    variances = np.diag(inverse) * (errors @ errors), (scores**2).sum(1) * len(y)
+    factors = stdtrit([[freedom], [len(starts) - 1]], (1 + _CONFIDENCE) / 2)
+    return slopes, (factors * np.sqrt(np.divide(variances, freedom))).max(0)
 
 # %% ../../nbs/54_anchored/21_lifts.ipynb #a991b0ff
 _LONGEST = 3000  # values

@@ -75,6 +75,7 @@ _EXPECTED = (
 )
 
 
+_MOST_LIFTED = 1_000  # series
 _ASSOCIATION = (
     "A lift is how much more was sold with a column at `value` than at `against`, with a 95% interval. "
     "It is an association: whatever else went with that column is in it too."
@@ -109,8 +110,12 @@ def forecast_workbook(
             .rename(columns={"series_id": "series_id_"})
             .reset_index()
         )
-    if len(lifts := results.lifts(list(results.summary.index))):
-        sheets["Lifts"], notes = lifts, [*notes, _ASSOCIATION]
+    largest = np.argsort(-np.abs(results.means).sum(1), kind="stable")[:_MOST_LIFTED]
+    if len(lifts := results.lifts(list(results.summary.index[largest]))):
+        some = f" Lifts has the {_MOST_LIFTED:,} largest series." * (
+            len(results.means) > _MOST_LIFTED
+        )
+        sheets["Lifts"], notes = lifts, [*notes, _ASSOCIATION + some]
     sheets |= {PLAN: grids[PLAN], "Notes": pd.DataFrame({"note": notes}), ORIGINAL: grids[ORIGINAL]}
     percent = {
         "Summary": ["change", "usual_error", "total_error"],

@@ -122,22 +122,23 @@ class _Page:
         return list(dict.fromkeys([*alerted, *largest[:MAX_CHARTS]]))[:MAX_CHARTS]
 
     @cached_property
-    def _lifts(self) -> tuple[pd.DataFrame, dict[Any, Any]]:
-        lifts = self.results.lifts(self.charted)
-        return lifts, lifts.groupby("series_id").indices
+    def _lifts(self) -> dict[Any, list[Any]]:
+        found = defaultdict(list)
+        for row in self.results.lifts(self.charted).itertuples():
+            found[row.series_id].append(row)
+        return found
 
     def causes(self, effects: pd.DataFrame, places: list[int]) -> list[dict[str, Any]]:
         """What each cause adds to the sum of some series, and against what."""
         series, causes = [self.results.series[at] for at in places], effects["cause"].to_numpy()
-        lifts, own = self._lifts
-        lifts = lifts.iloc[[row for one in series for row in own.get(one.series_id, ())]]
+        lifts = [row for one in series for row in self._lifts.get(one.series_id, ())]
         return [
             {
                 "name": cause,
                 "adds": effects["adds"].to_numpy()[causes == cause].sum(),
                 "counted": effects["weight"].to_numpy()[causes == cause].any(),
                 "baseline": baseline(cause, series, self.results.horizon),
-                "lifts": list(lift_lines(lifts[lifts["cause"] == cause])) if len(lifts) else [],
+                "lifts": list(lift_lines(one for one in lifts if one.cause == cause)),
             }
             for cause in dict.fromkeys(causes)
         ]

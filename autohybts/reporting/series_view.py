@@ -7,7 +7,10 @@ __all__ = ['marks_on', 'past_shown', 'series_chart', 'number_rows', 'baseline', 
 
 # %% ../../nbs/60_reporting/22_series_view.ipynb #bc880495
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from math import isnan
+from operator import attrgetter
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -142,26 +145,22 @@ def cautions(series: RegularSeries, horizon: int) -> list[str]:
     return [text for text, applies in findings.items() if applies]
 
 # %% ../../nbs/60_reporting/22_series_view.ipynb #3d988307
-def lift_lines(lifts: pd.DataFrame) -> Iterator[str]:
-    """A sentence for each category of one column's rows, or else for the column."""
-    lifts = lifts.dropna(subset="lift")
-    for label, rows in lifts.groupby(
-        lifts["value"].map(lambda one: one if isinstance(one, str) else ""), sort=False
-    ):
-        kind = "elasticity" if rows["elasticity"].notna().all() else "lift"
-        one = rows.sort_values(kind).iloc[(len(rows) - 1) // 2]
-        low, high, own = (one[f"{kind}{end}"] for end in ("_lo", "_hi", ""))
-        shown = [
-            f"{x:.2f}".replace("-", "−") if kind == "elasticity" else show_percent(x, True)
-            for x in (own, low, high)
+def lift_lines(lifts: Iterable[Any]) -> Iterator[str]:
+    """A sentence for each category among one column's rows of lifts, or else for the column."""
+    by_label = defaultdict(list)
+    for one in (one for one in lifts if not isnan(one.lift)):
+        by_label[one.value if isinstance(one.value, str) else ""].append(one)
+    for label, rows in by_label.items():
+        is_price = not any(isnan(one.elasticity) for one in rows)
+        one = sorted(rows, key=attrgetter("elasticity" if is_price else "lift"))[
+            (len(rows) - 1) // 2
         ]
-        at = (
-            f" for {label}"
-            if label
-            else ""
-            if kind == "elasticity" or {one["value"], one["against"]} == {0, 1}
-            else f" at {show_rough(one['value'])}"
-        )
-        yield "{}{}: {} ({} to {})".format(
-            kind.capitalize(), at, *shown
-        ) + " in the median series" * (len(rows) > 1)
+        if is_price:
+            shown = f"{one.elasticity:.2f} ({one.elasticity_lo:.2f} to {one.elasticity_hi:.2f})"
+            text = "Elasticity: " + shown.replace("-", "−")
+        else:
+            is_flag = {one.value, one.against} == {0, 1}
+            at = f" for {label}" if label else "" if is_flag else f" at {show_rough(one.value)}"
+            ends = (show_percent(share, True) for share in (one.lift, one.lift_lo, one.lift_hi))
+            text = "Lift{}: {} ({} to {})".format(at, *ends)
+        yield text + " in the median series" * (len(rows) > 1)
