@@ -520,10 +520,14 @@ class AutoHybridForecaster(ForecasterOptions):
         }
         return Results(**{name: getattr(self, f"{name}_") for name in tables} | own)
 
-    def report(self, path: StrPath, title: str = "Forecast", **view: Any) -> None:
-        """Write one self-contained HTML page on the forecasts. It takes the keywords of `view`."""
-        self.view(**view).report(path, title)
+    def report(
+        self, path: StrPath, title: str = "Forecast", *, future: Any = None, previous: Any = None
+    ) -> None:
+        """Write one self-contained HTML page on the forecasts."""
+        self.view(future=future, previous=previous).report(path, title)
 
-    def to_excel(self, path: StrPath, **view: Any) -> None:
+    def to_excel(
+        self, path: StrPath, *, future: Any = None, previous: Any = None, components: bool = False
+    ) -> None:
         """Write an .xlsx workbook with the forecasts, a grid to plan in, a summary and the alerts."""
-        self.view(**view).to_excel(path)
+        self.view(future=future, previous=previous, components=components).to_excel(path)

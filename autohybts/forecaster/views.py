@@ -22,6 +22,7 @@ from autohybts.data.panel import Panel
 from autohybts.data.series import RegularSeries
 from autohybts.distributions.paths import sample_paths
 from autohybts.distributions.reconciliation import summing_matrix
+from autohybts.errors import ConfigurationError
 from autohybts.files import StrPath, write_text
 from autohybts.forecaster.frames import as_given, with_ids
 from autohybts.forecaster.results import Answer
@@ -146,6 +147,10 @@ class View:
     @cached_property
     def results(self) -> Results:
         results, (name, first) = self.describe(), next(iter(self.runs.items()))
+        if self.horizon < first.horizon:
+            raise ConfigurationError(
+                "A report or a workbook covers the whole horizon. Leave `fh` out."
+            )
         if self.previous:
             changes = change_table(self.previous, first.series, first.column(self._quoted), name)
             panel = replace(results.panel, notes=results.panel.notes + self.previous.notes)

@@ -172,7 +172,7 @@ def _long(sheet: _Sheet, frame: pd.DataFrame, values: list[str]) -> dict[str, pd
         columns = {"y_pred": value} | _bounds(frame, value)
         numbers = dict(zip(columns, sheet.numbers(frame, list(columns.values())), strict=True))
         forecasts[value] = dates.assign(series_id=names, **numbers)
-    if "y_pred" not in forecasts and len(numeric) > len(set(ids) & set(numeric)) + 1:
+    if not {"y_pred", EDITED} & {*forecasts} and len(numeric) > len(set(ids) & set(numeric)) + 1:
         sheet.notes.append(f"The forecast was taken from {listing(list(forecasts))}.")
     return forecasts
 
