@@ -68,11 +68,10 @@ def read_times(cells: pd.Index, order: Any = None) -> list[Time]:
 # %% ../nbs/43_evaluator/18_strict_tables.ipynb #cc51eefd
 def _grid(path: Path) -> tuple[Grid | None, str]:
     """A file's cells and separator; Parquet has neither."""
-    with path.open("rb") as file:
-        start = file.read(4)
-    if start == b"PAR1":
+    kind, start = reading.file_kind(path)
+    if kind == "parquet":
         return None, ","
-    if start in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+    if kind == "workbook":
         return workbook_grid(path, reading.TableOptions())[0], ","
     return text_grid(path, start, reading.TableOptions(encoding=json.detect_encoding(start)))[:2]
 

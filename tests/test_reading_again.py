@@ -8,6 +8,7 @@ import pytest
 
 from autohybts.errors import DataValidationError
 from autohybts.reading.panel import to_panel
+from autohybts.reading.updates import with_rows
 
 
 def long(stamps):
@@ -102,3 +103,19 @@ def test_another_frequency_is_refused(first, later):
     options = to_panel(long(CALENDARS[first])).options
     with pytest.raises(DataValidationError, match="frequency"):
         to_panel(long(CALENDARS[later]), **options)
+
+
+@pytest.mark.parametrize("name", ["later", "later.pq", "later.xlsx", "later.csv"])
+@pytest.mark.parametrize("kind", ["text", "parquet"])
+def test_stated_options_follow_what_a_later_file_is_and_not_its_name(tmp_path, name, kind):
+    rows = pd.DataFrame({"date": DAYS, "shop": "Łódź", "units": np.arange(1.0, len(DAYS) + 1)})
+
+    def exported(path, frame):
+        path.write_text("Sales\n" + frame.to_csv(index=False), "cp1250")
+
+    exported(tmp_path / "first.csv", rows[:-3])
+    panel = to_panel(tmp_path / "first.csv", id_col="shop", encoding="cp1250", skip_rows=1)
+    later = tmp_path / name
+    exported(later, rows[-3:]) if kind == "text" else rows[-3:].to_parquet(later)
+    (series,) = with_rows(panel, later, panel.options).series
+    assert (series.series_id, list(series.values)) == ("Łódź", list(rows["units"]))

@@ -22,7 +22,6 @@ class TableOptions:
     date_format: str | None = None  # for `strptime`
     across: bool = False  # periods head the columns, be there only one
     text: Sequence[str] = ()  # columns that stay as written, even if they look like decimals
-    columns: Sequence[str] | None = None  # the only ones that are wanted
     progress: Callable[[int, int], None] = lambda done, total: None  # in rows
 
 

@@ -44,8 +44,8 @@ class Part:
         return self.files[0].relative_to(self.folder).as_posix() + more
 
     @own_errors()
-    def table(self, columns: list[str] | None = None) -> Table:
-        return frame_table(*parquet_frame(self.folder, TableOptions(columns=columns), self.files))
+    def table(self, columns: Sequence[str] = ()) -> Table:
+        return frame_table(*parquet_frame(self.folder, TableOptions(), self.files, columns))
 
     def records(self) -> tuple[dict[str, Records], Panel]:
         return read_records(self.table(), self.options)[:2]

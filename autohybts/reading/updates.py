@@ -15,20 +15,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from airas_eval.reading import file_kind
 from airas_eval.reading.cells.labels import called
 from autohybts.data.calendar import join_stamps
 from autohybts.data.known import by_period, in_terms_of, positions_in
 from autohybts.data.panel import TARGET, Panel, sortable
 from autohybts.data.series import Missing, RegularSeries, regularize, show_stamp
 from autohybts.errors import DataValidationError
+from autohybts.reading.inputs.known import overlaid
 from autohybts.reading.inputs.past import with_past
 from autohybts.reading.layout.records import Records, spelling
 from autohybts.reading.options import ReadOptions, as_list
 from autohybts.reading.panel import implied, lay_out, read_records
-from autohybts.reading.plans import overlaid, with_plan
+from autohybts.reading.plans import with_plan
 from autohybts.reading.series.periods import Calendars, far_dates, regular_series, survey
 from autohybts.reading.series.recent import recent_rows, with_recent
-from autohybts.reading.sources import is_table
+from autohybts.reading.sources import is_table, own_errors
 
 # %% ../../nbs/52_reading/25_updates.ipynb #d7844d86
 def _given(name: str, rows: Records, sparse: Calendars) -> RegularSeries | None:
@@ -108,13 +110,11 @@ def _require_no_hole(panel: Panel, dates: pd.Index, fills_zeros: bool) -> None:
         )
 
 # %% ../../nbs/52_reading/25_updates.ipynb #170decfd
-_WORKBOOKS = ".xlsx .xlsm .xlsb .xls .ods".split()
-
-
+@own_errors()
 def _suited(options: Mapping[str, Any], data: Any) -> ReadOptions:
-    suffix = Path(data).suffix.lower() if isinstance(data, str | PathLike) else ""
-    unsuited = ["future", "encoding" if suffix in _WORKBOOKS else "sheet"]
-    unsuited += ["encoding", "skip_rows"] * (suffix in ("", ".parquet"))
+    kind = file_kind(Path(data))[0] if isinstance(data, str | PathLike) else "frame"
+    suits = {"sheet": ["workbook"], "encoding": ["text"], "skip_rows": ["text", "workbook"]}
+    unsuited = ["future", *(name for name in suits if kind not in suits[name])]
     if not is_table(data) and not isinstance(getattr(data, "index", None), pd.MultiIndex):
         unsuited += "time_col target id_col known past static available layout categorical".split()
     return implied(ReadOptions(**{n: value for n, value in options.items() if n not in unsuited}))

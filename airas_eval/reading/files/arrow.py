@@ -79,12 +79,6 @@ def _with_index(frame: pd.DataFrame, schema: Any) -> pd.DataFrame:
 Framed = tuple[pd.DataFrame, list[str]]  # with the columns that are declared to be categorical
 
 
-def _chosen(schema: Any, options: TableOptions) -> Any:
-    if options.columns is None:
-        return schema
-    return pa.schema(map(schema.field, called(schema.names, *options.columns)), schema.metadata)
-
-
 def _frame(schema: Any, batches: Iterable[Any], n_rows: int, options: TableOptions) -> Framed:
     check_shape(n_rows, len(schema))
     parts, rest, done = [], [], 0
@@ -118,9 +112,7 @@ def arrow_frame(data: Any, options: TableOptions) -> Framed:
     """The rows of a table that Arrow can take."""
     with _blaming("The table cannot be read through Arrow"):
         table = pa.table(data)
-        schema = _chosen(table.schema, options)
-        chosen = table if options.columns is None else table.select(schema.names)
-        return _frame(schema, chosen.to_batches(_BATCH), len(table), options)
+        return _frame(table.schema, table.to_batches(_BATCH), len(table), options)
 
 # %% ../../../nbs/40_reading/files/05_arrow_tables.ipynb #f99e0ea7
 _LOGS = {"Delta Lake": "_delta_log", "Iceberg": "metadata/*.metadata.json*", "Hudi": ".hoodie"}
@@ -162,8 +154,10 @@ def _batches(file: Path, keys: dict[str, Any], schema: Any) -> Iterator[Any]:
             yield batch
 
 
-def parquet_frame(path: Path, options: TableOptions, files: Sequence[Path] = ()) -> Framed:
-    """The rows of a Parquet file, of a folder, or of some `files` in it."""
+def parquet_frame(
+    path: Path, options: TableOptions, files: Sequence[Path] = (), columns: Sequence[str] = ()
+) -> Framed:
+    """The rows of a Parquet file or folder; or only some of its `files` or `columns`."""
     files = files or (parquet_files(path) if path.is_dir() else [path])
     keys, schemas, n_rows = {file: _keys(file.relative_to(path)) for file in files}, [], 0
     for file in files:
@@ -174,6 +168,8 @@ def parquet_frame(path: Path, options: TableOptions, files: Sequence[Path] = ())
     with _blaming(f"{path} cannot be read as Parquet"):
         schema = pa.unify_schemas(schemas, promote_options="permissive")
         added = {k: pa.string() for own in keys.values() for k in own if k not in schema.names}
-        schema = _chosen(pa.schema([*added.items(), *schema], schema.metadata), options)
+        every = pa.schema([*added.items(), *schema], schema.metadata)
+        wanted = map(every.field, called(every.names, *columns)) if columns else every
+        schema = pa.schema(wanted, schema.metadata)
         batches = (batch for file in files for batch in _batches(file, keys[file], schema))
         return _frame(schema, batches, n_rows, options)

@@ -96,10 +96,9 @@ def read_events(
     *,
     date_order: DateOrder | None = None,
     encoding: str | None = None,
-    sheet: str | None = None,
 ) -> pd.DataFrame:
     """A row per event: `name`, `start` and `end`, both at midnight and inclusive."""
-    options = ReadOptions(date_order=date_order, encoding=encoding, sheet=sheet)
+    options = ReadOptions(date_order=date_order, encoding=encoding)
     with blaming("--events"):
         table = _table(source, options)
         if table.frame.empty:

@@ -65,11 +65,8 @@ def with_recent(
         name: replace(rows, stamps=in_terms_of(like, rows.stamps)) for name, rows in given.items()
     }
     if joined:
-        _require_whole(
-            join_stamps(*(rows.stamps for rows in joined.values())),
-            recent["stamp"].min(),
-            like.calendar,
-        )
+        dates = join_stamps(*(rows.stamps for rows in joined.values()))
+        _require_whole(dates, recent["stamp"].min(), like.calendar)
     for name, table in recent.groupby("series_id", sort=False):
         past = {n.removeprefix(_PAST): table[n].to_numpy() for n in table.columns[3:]}
         old = Records(pd.Index(table["stamp"]).rename(None), table["value"].to_numpy(), past=past)

@@ -115,7 +115,8 @@ class _Reader:
         for name in layout.roles.available:
             self.past[SOLD_OUT] = sold_out(frame[name], options)
         self.static = read_static(layout, self.groups, notes)
-        self.future = None if options.future is None else read_future(layout, notes)
+        has_future = options.future is not None
+        self.future = read_future(frame, layout.roles, options, notes) if has_future else None
 
     def stamps(self, rows: IntArray) -> pd.Index:
         """Series with the same dates share one index."""
