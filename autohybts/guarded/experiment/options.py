@@ -8,7 +8,7 @@ __all__ = ['ParamSets', 'several', 'listed', 'ExperimentOptions']
 # %% ../../../nbs/55_guarded/experiment/01_options.ipynb #10f6cd99
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, Literal, cast, get_args, get_origin
 
 from autohybts.errors import ConfigurationError, require_choice, require_count, require_positive
 from autohybts.guarded.experiment.covariates import Lags
@@ -168,7 +168,7 @@ def _check_counts(options: ExperimentOptions) -> None:
 # %% ../../../nbs/55_guarded/experiment/01_options.ipynb #17953ce2
 def _check_choices(options: ExperimentOptions) -> None:
     for name, kind in ExperimentOptions.__annotations__.items():
-        if get_origin(kind) is Literal:
+        if get_origin(cast(object, kind)) is Literal:
             setattr(options, name, require_choice(name, getattr(options, name), get_args(kind)))
     options.metrics = listed("metric", options.metrics, METRICS)
     options.exog_future = tuple(several(options.exog_future))
