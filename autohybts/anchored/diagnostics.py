@@ -15,6 +15,7 @@ import pandas as pd
 from autohybts.anchored.backtest import Backtest
 from autohybts.anchored.batch import by_series
 from autohybts.anchored.effects.adjustment import Adjusted
+from autohybts.anchored.effects.outliers import CONFIRMING
 from autohybts.arrays import BoolArray, FloatArray
 from autohybts.data.calendar import IntArray
 from autohybts.distributions.decision import Accidents, Tested, Unseen
@@ -50,7 +51,8 @@ _LATEST = 60
 def accidents(adjusted: Adjusted, stopped: BoolArray) -> Iterator[Accidents]:
     """For each series, what the engine did not take as ordinary."""
     batch = adjusted.batch
-    cut = np.abs(adjusted.y - adjusted.actual) > 0
+    # An older value has been judged: it is a one-off, or else part of the noise.
+    cut = (np.abs(adjusted.y - adjusted.actual) > 0) & (batch.ages <= CONFIRMING)
     shut = batch.closed[:, : batch.length] & (batch.ages <= _LATEST)
     for at, unseen in enumerate(_unseen(adjusted)):
         marks = adjusted.one_offs[at], cut[at], adjusted.jumps[at] != 0, shut[at]
