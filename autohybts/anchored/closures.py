@@ -24,19 +24,23 @@ _CHANCE = 0.01  # of calling any value of a key closed by accident
 _NEW_HABIT = 6  # zeros in a row that close a value which used to be open
 
 
-def closed_by(key: IntArray, y: FloatArray) -> BoolArray:
+def closed_by(key: IntArray, y: FloatArray, day: IntArray | None = None) -> BoolArray:
     """The periods, past and future, whose `key` goes with a zero in `y`; NaN in `y` is ignored."""
     times = np.flatnonzero(np.isfinite(y))
     values, zero, size = key[times], y[times] == 0, int(key.max()) + 1
     last_open = np.full(size, -1)
     np.maximum.at(last_open, values[~zero], times[~zero])
     run = np.bincount(values, times > last_open[values], size)
+    witnesses = run
+    if day is not None:
+        is_first = np.diff(values, prepend=-1) | np.diff(day[times], prepend=-1) != 0
+        witnesses = np.bincount(values, (times > last_open[values]) & is_first, size)
     since = np.searchsorted(times, last_open, "right")
     sales = np.append(0, np.cumsum(~zero))
     sales_since = sales[-1] - sales[since]
     zero_elsewhere = 1 - sales_since / (len(times) - since - run + 1)
-    shut = zero_elsewhere**run * np.count_nonzero(np.bincount(values)) < _CHANCE
-    shut &= (last_open < 0) | (np.minimum(run, sales_since) >= _NEW_HABIT)
+    shut = zero_elsewhere**witnesses * np.count_nonzero(np.bincount(values)) < _CHANCE
+    shut &= (last_open < 0) | (np.minimum(witnesses, sales_since) >= _NEW_HABIT)
     return np.asarray(shut[key] & (np.arange(len(key)) > last_open[key]))
 
 # %% ../../nbs/54_anchored/03_closures.ipynb #5e9e6dab
@@ -46,6 +50,7 @@ def is_discontinued(y: FloatArray, dates: Dates | None) -> bool:
 
 # %% ../../nbs/54_anchored/03_closures.ipynb #3abf5065
 _OFF_SEASON, _OFF_CHANCE = 28, 1e-6  # the fewest days; the chance is small, as zeros come in runs
+_STEADY = 0.25  # with a larger share of zeros in its season, demand is merely sparse
 
 
 def off_season(y: FloatArray, dates: Dates) -> BoolArray:
@@ -60,17 +65,12 @@ def off_season(y: FloatArray, dates: Dates) -> BoolArray:
     into = (date - start) % 366
     off = (into > slack) & (into < width - slack)
     inside = off[: len(y)] & seen
-    visits = np.count_nonzero(np.diff(dates.day[: len(y)][inside], prepend=-np.inf) > 366 - width)
-    zeros_elsewhere = ((y == 0) & ~inside).sum() / ((seen & ~inside).sum() + 1) + 0.02
-    twice = visits > 1 and np.ptp(dates.day[: len(y)][inside]) > YEAR + width / 4
-    return np.asarray(
-        off
-        & (
-            width > _OFF_SEASON + dates.step
-            and twice
-            and zeros_elsewhere ** inside.sum() < _OFF_CHANCE
-        )
-    )
+    days, zero = dates.day[: len(y)], y == 0
+    twice = inside.any() and np.ptp(days[inside]) > YEAR + width / 4
+    twice = twice and np.ptp(days[seen & ~zero]) > YEAR - dates.step
+    in_season = (zero & ~inside).sum() / (seen & ~inside).sum() + 0.02  # the share of zeros
+    is_clear = in_season < _STEADY and in_season ** inside.sum() < _OFF_CHANCE
+    return np.asarray(off & (width > _OFF_SEASON + dates.step and twice and is_clear))
 
 # %% ../../nbs/54_anchored/03_closures.ipynb #8a8708de
 _MOST_STATES = 12  # a known column with more values than this is a measurement
@@ -97,11 +97,11 @@ def closures(
     """The periods, past and future, in which the series is shut."""
     closed, y = np.zeros(size, bool), y.copy()
 
-    def close(keys: Iterable[IntArray]) -> None:
+    def close(keys: Iterable[IntArray], day: IntArray | None = None) -> None:
         for key in keys:
             if not (y == 0).any():
                 break
-            closed[closed_by(key, y)] = True
+            closed[closed_by(key, y, day)] = True
             y[closed[: len(y)]] = np.nan
 
     columns = (pd.factorize(column, use_na_sentinel=False) for column in known.values())
@@ -110,5 +110,5 @@ def closures(
         close([1 * off] if (off := off_season(y, dates)).any() else [])
     if is_discontinued(y[np.isfinite(y)], dates):
         y[np.flatnonzero(np.nan_to_num(y))[-1] + 1 :] = np.nan
-    close(_calendar_keys(size, seasons, dates))
+    close(_calendar_keys(size, seasons, dates), dates.day if dates and dates.step < 1 else None)
     return closed
