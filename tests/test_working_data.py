@@ -44,8 +44,14 @@ def test_imitations_of_real_series(case, tmp_path):
     flags = ["--horizon", str(case["horizon"]), *case["args"], "--out", str(tmp_path / "f.csv")]
     assert main(["forecast", str(CASES / case["file"]), *flags]) == 0
     table = pd.read_csv(tmp_path / "f.csv")
+    count, wanted = table.series_id.nunique(), dict(case["expected"])
+    table = table[table.series_id == wanted.pop("series", table.series_id[0])].reset_index()
     holds = {
-        "n_series": lambda count: table.series_id.nunique() == count,
+        "span_mean_ranges": lambda spans: all(
+            low <= table.y_pred[first - 1 : last].mean() <= high for first, last, low, high in spans
+        ),
+        "min_first_halfwidth_95": lambda least: table.hi_95[0] - table.lo_95[0] >= 2 * least,
+        "n_series": lambda number: count == number,
         "first_date": lambda date: table.timestamp[0].startswith(date),
         "first_value_range": lambda span: span[0] <= table.y_pred[0] <= span[1],
         "step_ranges": lambda steps: all(
@@ -56,7 +62,7 @@ def test_imitations_of_real_series(case, tmp_path):
         "max_hi_95": lambda most: table.hi_95.max() <= most,
         "max_first_halfwidth_95": lambda most: table.hi_95[0] - table.lo_95[0] <= 2 * most,
     }
-    assert [name for name, wanted in case["expected"].items() if not holds[name](wanted)] == []
+    assert [name for name, value in wanted.items() if not holds[name](value)] == []
 
 
 @pytest.mark.parametrize("start", ["2024-03-17", "2024-10-13"])

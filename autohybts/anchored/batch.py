@@ -56,6 +56,7 @@ class Batch:
     actual: FloatArray  # NaN in gaps and where closed
     closed: BoolArray  # ahead
     known: dict[str, NDArray[Any]]  # ahead
+    past: dict[str, FloatArray]  # columns known as far as the values; NaN in gaps
     unit: FloatArray  # of each series, like the next two
     floor: FloatArray
     launched: BoolArray  # its first values were dropped
@@ -112,11 +113,10 @@ class Batch:
             name: getattr(self, name)[rows]
             for name in "y actual closed unit floor launched".split()
         }
-        known = {name: column[rows] for name, column in self.known.items()}
+        for kind in ("known", "past"):
+            own[kind] = {name: column[rows] for name, column in getattr(self, kind).items()}
         transform = replace(self.transform, scale=self.transform.scale[rows])
-        return replace(
-            self, ids=[self.ids[at] for at in rows], known=known, transform=transform, **own
-        )
+        return replace(self, ids=[self.ids[at] for at in rows], transform=transform, **own)
 
 # %% ../../nbs/54_anchored/06_batch.ipynb #419dd973
 def stack(
@@ -151,6 +151,10 @@ def stack(
         known={
             name: np.array([one.known[name][len(one) + offsets] for one in panel])
             for name, _ in likeness.known
+        },
+        past={
+            name: np.array([one.past.get(name, np.nan * one.values)[past] for one in panel])
+            for name in sorted({name for one in panel for name in one.past})
         },
         unit=unit,
         floor=floor,

@@ -118,7 +118,9 @@ def _vintages(samples: Sequence[Sample], workers: Workers) -> tuple[list[Vintage
 
 
 def _pooled(tested: Sequence[Backtest], workers: Workers) -> tuple[Pool, list[Draft]]:
-    products, independent = map(np.concatenate, zip(*map(evidence_of, tested), strict=True))
+    products, independent = map(
+        np.concatenate, zip(*(evidence_of(one)[:2] for one in tested), strict=True)
+    )
     start = starting_shares(list(tested[0].forecasts), tested[0].plan)
     peers = max(int(np.count_nonzero(independent)) - 1, 0)
     pool = Pool(start, peers, panel_evidence(products, independent > 0))

@@ -10,6 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -19,6 +20,9 @@ from autohybts.anchored.calibration import Calibrations, Draft
 from autohybts.anchored.cohort import Cohort, learn
 from autohybts.anchored.combine.trust import trial_count
 from autohybts.anchored.effects.adjustment import Adjusted
+from autohybts.anchored.members.leads import with_relatives
+from autohybts.anchored.newcomers.borrowing import borrowed, with_plan_of
+from autohybts.anchored.newcomers.elders import Loan, generations, loans
 from autohybts.anchored.pretrained.loading import Pretrained
 from autohybts.anchored.sampling import Cut, cuts_of
 from autohybts.anchored.stored import stored
@@ -73,6 +77,7 @@ def _serve(
     return None, cohort.predict(batch, np.array([one.record for one in entries]), entries[0].since)
 
 # %% ../../nbs/54_anchored/16_model.ipynb #b7394243
+_NO_LENDERS = "It has no values, and too few longer series without negative values to borrow from."
 REVISION = 2  # raise it whenever a stored model would no longer mean the same
 
 
@@ -106,6 +111,7 @@ class Model:
         if workers is None:
             with open_workers() as here:
                 return self.update(panel, horizon, here, progress)
+        panel = with_relatives(panel) if self.settings.shared_calendar else panel
         reader = self.reader(panel, horizon)
         surveys, refusals = reader.surveys(panel, workers)
         entries = {at: Entry(at, panel[at], one) for at, one in surveys.items()}
@@ -125,7 +131,45 @@ class Model:
             for tell in filter(None, [partial(report, "Forecasting"), progress]):
                 tell(len(answers), len(panel))
         model = replace(self, groups=_with_records(groups, tasks, records))
+        for places in generations(surveys):
+            new, elders = ([entries[at] for at in some] for some in places)
+            answers |= model._lent(reader, list(loans(new, elders, answers)), answers, workers)
+        for at, one in entries.items():
+            if not one.series.observed.any() and not getattr(
+                getattr(answers[at], "decision", 0), "lenders", 0
+            ):
+                answers[at] = Refusal(one.series.series_id, _NO_LENDERS)
         return model, [answers[at] for at in range(len(panel))]
+
+    def _lent(
+        self,
+        reader: Reader,
+        asked: Sequence[Loan],
+        answers: Mapping[int, Forecast | Refusal],
+        workers: Workers,
+    ) -> dict[int, Forecast]:
+        """The forecasts of new series, by place."""
+        pairs = [(loan.new.series, one) for loan in asked for one in loan.lenders]
+        theirs, planned = [answers[one.place] for _, one in pairs], []
+        for at, (new, one) in enumerate(pairs):
+            if new.known:
+                series = with_plan_of(one.series, new, reader.horizon)
+                planned.append(Entry(at, series, reader.survey(series)))
+        homes, _ = _homes(self.groups, planned, repeated=True)
+        tasks = [task for n, some in homes.items() for task in self.groups[n].tasks(n, some)]
+        work = partial(_serve, reader, [one.cohort for one in self.groups])
+        for done in (Workers() if self.pretrained else workers).map_batched(work, tasks):
+            for one, made in zip(done.task.job.entries, done.result()[1], strict=True):
+                theirs[one.place] = made if isinstance(made, Forecast) else theirs[one.place]
+        lent = cast(Iterator[Forecast], iter(theirs))
+        each = (
+            (loan, list(islice(lent, len(loan.lenders))), answers[loan.new.place]) for loan in asked
+        )
+        return {
+            loan.new.place: borrowed(loan, some, own)
+            for loan, some, own in each
+            if isinstance(own, Forecast)
+        }
 
     def learn(
         self,
@@ -149,7 +193,7 @@ class Model:
 
 # %% ../../nbs/54_anchored/16_model.ipynb #2ee5a4cd
 def _homes(
-    groups: Sequence[Group], entries: Sequence[Entry]
+    groups: Sequence[Group], entries: Sequence[Entry], repeated: bool = False
 ) -> tuple[dict[int, list[Entry]], dict[int, Survey]]:
     """The series by the number of their group, with any records; and the surveys of those that have no group."""
     records = {
@@ -165,7 +209,7 @@ def _homes(
     for one in entries:
         name, found = one.series.series_id, one.survey
         number, record = records.get((name, found.likeness), (0, None))
-        is_same = record is not None and counts[name] == 1
+        is_same = record is not None and (repeated or counts[name] == 1)
         if is_same and record["logged"] == found.logged and record["last"] <= found.last:
             found = found._replace(unit=record["unit"], scale=record["scale"])
             homes[number].append(one._replace(survey=found, record=record))

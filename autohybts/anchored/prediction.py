@@ -167,6 +167,7 @@ def _decisions(
     pool: Pool,
     since: int,
     stopped: BoolArray,
+    leads: set[str],
 ) -> Iterator[Decision]:
     batch, adjusted, names = asked.batch, asked.adjusted, list(asked.forecasts)
     shares = (own["weights"] * bands(batch.horizon).mean(1)[:, None]).sum(1).tolist()
@@ -207,6 +208,7 @@ def _decisions(
                 primed,
                 closed[at],
                 recurring[at],
+                leads=tuple(sorted(leads)),
             ),
             age=since,
             drift=drift[at],
@@ -246,7 +248,8 @@ def predict(
     if partner:
         values = partner[0].predict(replace(asked, tested=last))[:, :, 0]
         others = _limited(batch, stopped, values[MEDIAN], values)
-    for at, decision in enumerate(_decisions(asked, blend, own, pool, since, stopped)):
+    leads = {name for one in vintage.challengers.values() for name in one.past_columns}
+    for at, decision in enumerate(_decisions(asked, blend, own, pool, since, stopped, leads)):
         if isinstance(made := answers[at], Refusal):
             continue
         if partner and isinstance(theirs := others[at], Forecast):

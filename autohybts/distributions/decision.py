@@ -112,6 +112,7 @@ class Basis:
     closed: int  # periods ahead
     recurring: int  # periods ahead that fall on days which have stood out before
     partner: Trust | None = None
+    leads: tuple[str, ...] = ()  # the past columns and groups of series that the pooled models use
 
 
 @dataclass(frozen=True)
@@ -132,6 +133,7 @@ class Decision:
     additions: Mapping[str, FloatArray] = field(default_factory=dict, compare=False)
     basis: Basis | None = None
     premium: float = 1.0  # its mean over its point, before reconciliation made them one
+    lenders: int = 0  # series that a new one borrowed from
     skipped: int = 0  # steps after the last value that were forecast and dropped
     age: int = 0  # periods that the series has gained since the model learnt it
     drift: tuple[float, ...] = ()  # each error since then, over the size that was expected of it

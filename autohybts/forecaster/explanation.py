@@ -44,6 +44,10 @@ def _preparation(series: RegularSeries, decision: Decision, basis: Basis) -> Ite
         if not weight and not np.any(decision.additions.get(name, 0))
     ]:
         yield f"No effect of {_listed(idle)} stood out from the noise."
+    if basis.leads:
+        yield f"The latest values of {_listed(basis.leads)} help to foretell it."
+    if unused := [name for name in series.past if name not in basis.leads]:
+        yield f"The past of {_listed(unused)} foretold nothing beyond its own."
     if basis.recurring:
         yield f"{basis.recurring:,} of the periods ahead fall on days that have stood out before."
     if ages := decision.accidents.set_aside:
@@ -106,6 +110,11 @@ def explain(series: RegularSeries, decision: Decision) -> str:
     """The decision in plain words."""
     basis, period = decision.basis, period_name(series.calendar)
     story = [*_preparation(series, decision, basis), *_method(decision, basis)] if basis else []
+    if decision.lenders:
+        story.append(
+            f"It is new, so it borrows its season and its uncertainty from {decision.lenders} similar series, "
+            "and its level as far as its own values cannot tell."
+        )
     if decision.age:
         story.append(
             f"The model learned this {counted(decision.age, period)} before the last value."

@@ -17,11 +17,12 @@ import pandas as pd
 from autohybts.anchored.batching import Reader
 from autohybts.anchored.engine import AnchoredForecaster
 from autohybts.anchored.model import Model
+from autohybts.anchored.newcomers.elders import generations
 from autohybts.anchored.survey import Survey
 from autohybts.data.known import require_known
 from autohybts.data.panel import no_usable_series
 from autohybts.data.series import RegularSeries
-from autohybts.distributions.forecast import Refusal
+from autohybts.distributions.forecast import Forecast, Refusal
 from autohybts.errors import ConfigurationError, DataValidationError
 from autohybts.files import write_csv
 from autohybts.forecaster.frames import with_form, with_ids
@@ -73,12 +74,23 @@ class _Writer:
     out: Path
 
     def __call__(
-        self, part: Part, name: str
+        self, part: Part, job: tuple[str, list[int], list[RegularSeries]]
     ) -> tuple[dict[str, str], list[str], pd.DataFrame | None]:
         """Write the forecasts of a part; return its refusals, notes and alerts."""
         read, answers, refused = part.panel(), [], {}
         panel = read.series
-        for series, one in zip(panel, self.model.predict(panel, Workers()), strict=True):
+        (name, new, elders), made = job, dict[int, Forecast | Refusal]()
+        # New products borrow from the same elders wherever they lie.
+        for some, others in ((sorted({*range(len(panel))} - {*new}), []), (new, elders)):
+            made |= dict(
+                zip(
+                    some,
+                    self.model.predict([panel[at] for at in some] + others, Workers()),
+                    strict=False,
+                )
+            )
+        for at, series in enumerate(panel):
+            one = made[at]
             if isinstance(one, Refusal):
                 refused[one.series_id] = one.reason
             else:
@@ -104,13 +116,20 @@ def _fetch(panel: PartedPanel, workers: Workers, places: list[int]) -> list[Regu
     return [found[place] for place in places]
 
 
-def _learn(panel: PartedPanel, model: Model, out: Path, workers: Workers) -> Model:
-    """The model with a cohort for every series of the folder."""
+def _learn(
+    panel: PartedPanel, model: Model, out: Path, workers: Workers
+) -> tuple[Model, set[int], list[RegularSeries]]:
+    """The model with a cohort for every series of the folder; the places of the new ones; and their elders."""
     reader, surveys = model.reader(panel.edges), dict[int, Survey]()
     for number, own in each_part("Surveying", partial(_survey, reader, out), panel.parts, workers):
         surveys |= {panel.places[number][at]: survey for at, survey in own.items()}
     learned = model.learn(reader, surveys, partial(_fetch, panel, workers), workers)
-    return replace(model, groups=tuple(group for _, group, _ in learned))
+    model, found = (
+        replace(model, groups=tuple(group for _, group, _ in learned)),
+        list(generations(surveys)),
+    )
+    new, elders = ([at for places in found for at in places[side]] for side in (0, 1))
+    return model, set(new), _fetch(panel, workers, elders) if elders else []
 
 # %% ../../nbs/59_forecaster/09_forecasting_in_parts.ipynb #3250410b
 _MOST_NOTES = 20
@@ -149,9 +168,16 @@ def forecast_parts(
     workers: Workers,
 ) -> FolderForecast:
     """Write a Parquet file of forecasts for each part."""
-    model, parts = _learn(panel, forecaster.unfitted(horizon, seed), out, workers), panel.parts
+    (model, new, elders), parts = (
+        _learn(panel, forecaster.unfitted(horizon, seed), out, workers),
+        panel.parts,
+    )
     (out / _SUMMARY).mkdir()
-    jobs = [(part, f"part-{at:05}.parquet") for at, part in enumerate(parts)]
+    young = [[at for at, place in enumerate(own) if place in new] for own in panel.places]
+    jobs = [
+        (part, (f"part-{at:05}.parquet", young[at], elders * bool(young[at])))
+        for at, part in enumerate(parts)
+    ]
     done = dict(on_parts("Forecasting", _Writer(model, outputs, panel.edges, out), jobs, workers))
     refused, notes, tables = dict(panel.refused), dict(panel.notes), []
     for at, part in enumerate(parts):

@@ -26,7 +26,7 @@ from autohybts.reading.inputs.known import overlaid
 from autohybts.reading.inputs.past import with_past
 from autohybts.reading.layout.records import Records, spelling
 from autohybts.reading.options import ReadOptions, as_list
-from autohybts.reading.panel import implied, lay_out, read_records
+from autohybts.reading.panel import add_unsold, implied, lay_out, read_records
 from autohybts.reading.plans import with_plan
 from autohybts.reading.series.periods import Calendars, far_dates, regular_series, survey
 from autohybts.reading.series.recent import recent_rows, with_recent
@@ -191,4 +191,9 @@ def with_rows(panel: Panel, data: Any, options: Mapping[str, Any]) -> Panel:
     panel = replace(panel, series=panel.series + read.series, **found)
     later = {name: rows for name, rows in given.items() if name in old}
     panel = replace(panel, series=list(_updated(panel, later, sparse, reading)))
+    add_unsold(
+        {name: given[name] for name in given if name not in old and name not in valued},
+        panel,
+        not reading.freq,
+    )
     return panel if options.get("future") is None else with_plan(panel, options)

@@ -46,6 +46,7 @@ def offset_sources(
     if asked.batch.sparse:
         return np.asarray(np.array([*count_sources(asked, centre, rows), *members]) - centre)
     z, shapes = transform.apply(centre), [q - q[MEDIAN] for q in map(transform.apply, members)]
+    shapes = shapes and [np.mean(shapes, 0)]
     return _reined(
         transform.undo(z + np.array([widths, *shapes])) - transform.undo(z), asked, centre, rows
     )
@@ -128,7 +129,7 @@ def mix_weights(asked: Backtest, own: MixScores | None, panel: FloatArray) -> Fl
     """Each source's share times the widening, (series, bands, sources); the panel's if `own` is None."""
     batch = asked.batch
     mixes, cost = _mixes(
-        len(asked.quantiles) + (COUNT_SOURCES if batch.sparse else 1), batch.sparse
+        bool(asked.quantiles) + (COUNT_SOURCES if batch.sparse else 1), batch.sparse
     )
     heard = (
         own.independent[..., None] ** ALIKE * own.excess if own else np.zeros((len(batch), 1, 1))

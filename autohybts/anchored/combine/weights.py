@@ -44,6 +44,7 @@ class ErrorProducts(NamedTuple):
 
     by_band: FloatArray  # (series, bands, contenders, contenders), near 1 in size
     independent: FloatArray  # how many separate horizons the scored values would fill
+    horizon: int
 
 
 def error_products(
@@ -66,7 +67,7 @@ def error_products(
     weights = scored * (np.tile(bands(horizon), len(origins)) + 1e-6) / sizes
     weights /= weights @ (errors[:, 0] ** 2 + median(errors**2, 1))[..., None] / 2 + 1e-300
     return ErrorProducts(
-        errors[:, None] * weights[:, :, None] @ errors[:, None].swapaxes(2, 3), independent
+        errors[:, None] * weights[:, :, None] @ errors[:, None].swapaxes(2, 3), independent, horizon
     )
 
 # %% ../../../nbs/54_anchored/combine/01_weights.ipynb #ba5ba346
@@ -75,6 +76,7 @@ PANEL_ORIGINS, PANEL_HALFWAY = 8.0, 10  # what a huge panel is worth, and the si
 _IMAGINARY_ORIGINS = 4.0
 _START_POWER, _MOST_RAISED = 3, 3.0  # 10% more error about halves a starting share
 _COST_OF_MOVING = 0.015  # settles ties, since challengers can imitate each other
+_CONVINCING = 20  # periods, over which a far smaller error is no luck
 _LEAST_SHARE = 0.01
 
 
@@ -94,6 +96,9 @@ def blend_weights(start: FloatArray, own: ErrorProducts, panel: FloatArray) -> F
     start = start * np.minimum(merit, _MOST_RAISED) ** _START_POWER
     away = eye - (start / start.sum(2, keepdims=True))[:, :, None]  # each contender less the start
     loss = own.independent[tested, None, None, None] ** ALIKE * products + panel
+    errors, periods = loss.diagonal(0, 2, 3), own.independent[tested, None] * own.horizon
+    best = (errors.min(2) / (errors[..., 0] + 1e-12) + 1e-6) ** np.minimum(periods / _CONVINCING, 1)
+    away = away * np.sqrt(best)[..., None, None]
     loss += _IMAGINARY_ORIGINS * away @ products @ away.swapaxes(2, 3)
     loss /= loss[..., :1, :1] + 1e-9 * loss.max((2, 3), keepdims=True)
     # Scaled to a sum of one, this solution is the minimum over all shares that add up to one.

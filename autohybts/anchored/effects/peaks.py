@@ -65,11 +65,14 @@ def _of_series(
     count, profile = np.isfinite(table).sum(1), quantile(table, 0.5)
     # A date that has been missed, such as 29 February, follows the one before it.
     profile = np.where(count, profile, np.roll(profile, 1))
-    effect = np.zeros(len(table))
+    effect, needed = np.zeros(len(table)), _OUTSTANDING * usual * np.clip(len(x) / year / 2, 1, 2)
     for side in (1, -1):
         slopes = label(side * profile > usual)[0]
-        tops = slopes[(side * table > _OUTSTANDING * usual).sum(1) > 1]
-        effect += np.where(np.isin(slopes, tops[tops > 0]), profile, 0)
+        tops = slopes[(side * table > needed).sum(1) > 1]
+        lasting = np.bincount(tops, None, len(slopes)) > (
+            1 < dates.step < 8
+        )  # one week is a recurring day
+        effect += np.where(lasting[slopes] & (slopes > 0), profile, 0)
     once = (count == 1) & (np.abs(profile) > _OUTSTANDING * usual) & (effect == 0)
     return effect[key], np.where(once, profile, 0)[key], float(level[-1])
 

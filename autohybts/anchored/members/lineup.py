@@ -17,25 +17,30 @@ from autohybts.anchored.members.local import (
     LastValue,
     MeanCycle,
     MedianCycle,
-    MedianLongCycle,
     OnRises,
     Rate,
     SeasonalNaive,
+    Steady,
     Structural,
     Theta,
 )
 from autohybts.anchored.members.pooled import Pooled, fit_quantile_network, fit_ridge, fit_trees
 from autohybts.anchored.members.protocol import Fitted, Member, Sample
+from autohybts.anchored.members.whole_days import WholeDays
 from autohybts.anchored.plan import Plan
 from autohybts.anchored.pretrained.member import Foundation
 from autohybts.arrays import FloatArray
 
 # %% ../../../nbs/54_anchored/members/10_lineup.ipynb #68b748eb
+_LINEAR, _ON_LOGS = (
+    Structural("structural", logs=False),
+    Structural("structural on logs", logs=True),
+)
 _ANCHOR = (
     LastValue(),
     Theta(),
-    Structural("structural", logs=False),
-    Structural("structural on logs", logs=True),
+    _LINEAR,
+    _ON_LOGS,
     Autoregression("seasonal autoregression", recent=3),
     Autoregression("long autoregression", recent=24),
     Autoregression("direct ridge", recent=None),
@@ -48,13 +53,16 @@ MEMBERS: list[Member] = [
     MeanCycle(),
     MedianCycle("median of recent cycles", shifted=False),
     MedianCycle("median cycle at the latest level", shifted=True),
-    MedianLongCycle(),
     SeasonalNaive(),
-    Hybrid("pooled network", network=True),
-    Hybrid("error regression", network=False),
+    Steady("steady trend", _LINEAR),
+    Steady("compound growth", _ON_LOGS),
+    Hybrid(),
     Pooled("pooled ridge", fit_ridge),
     Pooled("boosted trees", fit_trees),
     Pooled("quantile network", fit_quantile_network),
+    WholeDays(),
+    Pooled("trees on raw values", fit_trees, raw=True),
+    Pooled("network on raw values", fit_quantile_network, raw=True),
     Foundation(),
 ]
 

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Problem', 'Local', 'Theta', 'Structural', 'Autoregression', 'Rate', 'LastValue', 'average', 'OnRises', 'MeanCycle',
-           'MedianCycle', 'MedianLongCycle', 'SeasonalNaive']
+           'MedianCycle', 'SeasonalNaive', 'Steady']
 
 # %% ../../../nbs/54_anchored/members/07_local_members.ipynb #3e6c5f3d
 from collections.abc import Callable, Sequence
@@ -13,7 +13,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from autohybts.anchored.backtest import SEASONAL_NAIVE, Backtest
+from autohybts.anchored.backtest import ANCHOR, SEASONAL_NAIVE, Backtest
 from autohybts.anchored.batch import Batch, by_series
 from autohybts.anchored.kinds import CYCLES, RECENT, Kind, kind_of, main_season
 from autohybts.anchored.members.long_lags import (
@@ -87,6 +87,7 @@ class Local(Member, Fitted):
 
 # %% ../../../nbs/54_anchored/members/07_local_members.ipynb #13e152b1
 _LONG_CYCLE = 12  # steps; beyond this, a method that lacks the season is no use at all
+_LONGEST_WAVE = 60  # steps that a structural model can hold
 _MANY_WEEKS = 200  # days, from which the two structural members agree and one will do
 
 
@@ -222,16 +223,6 @@ class MedianCycle(Local):
 
 @stored
 @dataclass(frozen=True)
-class MedianLongCycle(Local):
-    name = "median of long cycles"
-    kinds = ("long-season",)
-
-    def forecast(self, given: Problem) -> FloatArray:
-        return cycle_forecasts(*given[:3], round(given.seasons[-1]), cycles=3)
-
-
-@stored
-@dataclass(frozen=True)
 class SeasonalNaive(Member, Fitted):
     name = SEASONAL_NAIVE
 
@@ -242,3 +233,24 @@ class SeasonalNaive(Member, Fitted):
         batch = asked.batch
         made = cycle_forecasts(batch.y, asked.origins, batch.horizon, batch.season)
         return np.asarray(np.maximum(made, by_series(batch.floor, made)))
+
+# %% ../../../nbs/54_anchored/members/07_local_members.ipynb #c49b40f9
+@stored
+@dataclass(frozen=True)
+class Steady(Local):
+    name: str
+    part: Structural
+    kinds = ("trend-season", "running-total")
+
+    def forecast(self, given: Problem) -> FloatArray:
+        return self.part.forecast(given)
+
+    def fit(self, sample: Sample) -> Fitted | None:
+        seasons = sample.likeness.seasons
+        return super().fit(sample) if len(seasons) < 2 and sum(seasons) < _LONGEST_WAVE else None
+
+    def predict(self, asked: Backtest) -> FloatArray:
+        made = (
+            asked.parts[name] if (name := self.part.name) in asked.parts else super().predict(asked)
+        )
+        return np.where(np.isnan(made), asked.forecasts[ANCHOR], made)

@@ -7,16 +7,17 @@ __all__ = ['Examples', 'examples', 'Predictor', 'PooledModel', 'Pooled', 'Ridge'
            'QuantileNetwork', 'fit_quantile_network']
 
 # %% ../../../nbs/54_anchored/members/06_pooled_models.ipynb #6eecc0a0
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from autohybts.anchored.backtest import LEVELS, Backtest
-from autohybts.anchored.effects.adjustment import Adjusted
+from autohybts.anchored.effects.adjustment import Adjusted, unadjusted
 from autohybts.anchored.members.features import LARGEST, at, features, past_of
+from autohybts.anchored.members.leads import Lead, lead_features, leading
 from autohybts.anchored.members.learners import (
     Floats,
     Network,
@@ -44,6 +45,8 @@ class Examples(NamedTuple):
     places: Floats  # of the step in the horizon, from 0 to 1 on a scale of logs
     targets: Floats  # from the centre, in units of the scale
     weights: Floats
+    ages: IntArray  # of the targets
+    leads: tuple[Lead, ...] = ()  # what the last of the inputs are
 
 
 def _places(steps: IntArray, horizon: int) -> Floats:
@@ -51,7 +54,13 @@ def _places(steps: IntArray, horizon: int) -> Floats:
 
 
 def _drawn(
-    adjusted: Adjusted, yearly: bool, age: int, stride: int, most: int, rng: np.random.Generator
+    adjusted: Adjusted,
+    yearly: bool,
+    names: Sequence[str],
+    age: int,
+    stride: int,
+    most: int,
+    rng: np.random.Generator,
 ) -> Examples | None:
     """Up to `most` examples of each series, whose answers were known `age` steps before the end."""
     batch, past = adjusted.batch, past_of(adjusted)
@@ -82,10 +91,12 @@ def _drawn(
     )
     weights *= kept.sum(1, keepdims=True) / (weights.sum(1, keepdims=True) + 1e-300)
     targets = np.clip((truth - centre) / scale, -LARGEST, LARGEST)
-    others = (
+    places, answers, shares = (
         x[kept].astype(np.float32) for x in (_places(times - last, horizon), targets, weights)
     )
-    return Examples(features(adjusted, yearly, last, times)[kept[..., 0]], *others)
+    views = lead_features(adjusted, names, last, times)
+    inputs = np.dstack([features(adjusted, yearly, last, times), *views.values()])[kept[..., 0]]
+    return Examples(inputs, places, answers, shares, (batch.length - times)[kept], tuple(views))
 
 # %% ../../../nbs/54_anchored/members/06_pooled_models.ipynb #e3c40a87
 # To be judged, and to forecast; more gained little and cost in proportion.
@@ -102,30 +113,43 @@ def _is_yearly(sample: Sample) -> bool:
 
 def examples(sample: Sample) -> Examples | None:
     """The examples of a sample; None if it is too small for a pooled model."""
-    plan, rng = sample.plan, np.random.default_rng(sample.seed)
-    if plan.values < POOLED_VALUES or sample.adjusted[0].batch.plain:
+    plan, rng, first = sample.plan, np.random.default_rng(sample.seed), sample.adjusted[0].batch
+    names = sorted({name for one in sample.adjusted for name in one.batch.past})
+    if first.plain or ((is_small := plan.values < POOLED_VALUES) and not names):
         return None
-    asked = (
-        _is_yearly(sample),
-        sample.age,
-        plan.stride,
-        _EXAMPLES[sample.age == plan.newest] // plan.series,
+    most = _EXAMPLES[sample.age == plan.newest] // plan.series
+    asked = _is_yearly(sample), names, sample.age, plan.stride, most, rng
+    parts = [rows for one in sample.adjusted if (rows := _drawn(one, *asked)) and len(rows.targets)]
+    if not parts:
+        return None
+    inputs, places, targets, weights, ages = (
+        np.concatenate([one[n] for one in parts]) for n in range(5)
     )
-    parts = [
-        rows for one in sample.adjusted if (rows := _drawn(one, *asked, rng)) and len(rows.targets)
-    ]
-    return Examples(*map(np.concatenate, zip(*parts, strict=True))) if parts else None
+    inputs, views = np.split(inputs, [inputs.shape[1] - len(parts[0].leads)], 1)
+    kept = leading(inputs, views, targets, weights, ages // max(first.horizon, 4)) if names else []
+    leads = tuple(parts[0].leads[at] for at in kept)
+    rows = Examples(np.hstack([inputs, views[:, kept]]), places, targets, weights, ages, leads)
+    return None if is_small and not leads else rows
 
 # %% ../../../nbs/54_anchored/members/06_pooled_models.ipynb #3e3db934
+def _raw_examples(sample: Sample) -> Examples | None:
+    return examples(replace(sample, adjusted=list(map(unadjusted, sample.adjusted))))
+
+
 class Predictor(Protocol):
     def __call__(self, inputs: Floats, places: Floats) -> Floats:
         """For (series, rows, features): (series, rows), or (levels, series, rows)."""
 
 
 @lru_cache(maxsize=1)  # the pooled models are asked one after another
-def _inputs(asked: Backtest, yearly: bool) -> Floats:
-    last = asked.origins[None, asked.tested, None] - 1
-    return features(asked.adjusted, yearly, last, asked.times[None, asked.tested])
+def _inputs(
+    asked: Backtest, yearly: bool, leads: tuple[Lead, ...], raw: bool
+) -> tuple[Backtest, Floats]:
+    asked = replace(asked, adjusted=unadjusted(asked.adjusted)) if raw else asked
+    times = asked.origins[None, asked.tested, None] - 1, asked.times[None, asked.tested]
+    inputs = features(asked.adjusted, yearly, *times)
+    views = lead_features(asked.adjusted, sorted({name for name, _ in leads}), *times)
+    return asked, np.dstack([inputs, *(views[one] for one in leads)]) if leads else inputs
 
 
 @stored
@@ -133,11 +157,18 @@ def _inputs(asked: Backtest, yearly: bool) -> Floats:
 class PooledModel(Fitted):
     predictor: Predictor
     yearly: bool
+    leads: tuple[Lead, ...]
+    raw: bool
+
+    @property
+    def past_columns(self) -> set[str]:
+        return {name for name, _ in self.leads}
 
     def predict(self, asked: Backtest) -> FloatArray:
+        asked, inputs = _inputs(asked, self.yearly, self.leads, self.raw)
         batch, past, rows = asked.batch, past_of(asked.adjusted), asked.tested
         places = np.tile(_places(np.arange(1, batch.horizon + 1), batch.horizon), len(rows))
-        made = self.predictor(_inputs(asked, self.yearly), places)
+        made = self.predictor(inputs, places)
         last = asked.origins[None, rows, None] - 1
         z = at(past.centre, last) + at(past.scale, last) * made.reshape(
             *made.shape[:-1], len(rows), -1
@@ -145,7 +176,7 @@ class PooledModel(Fitted):
         return asked.restore(batch.transform.undo(z), rows)
 
 
-_SHARE, _HALFWAY = 0.7, 10_000  # with very many values; and the number for half of that
+_SHARE, _HALFWAY = 0.8, 5000  # with very many values; and the number for half of that
 
 
 @dataclass(frozen=True)
@@ -154,12 +185,17 @@ class Pooled(Member):
 
     name: str
     learner: Callable[[Examples, bool, np.random.Generator], Predictor]
+    raw: bool = False  # it sees the `unadjusted` series
 
     def fit(self, sample: Sample) -> Fitted | None:
-        if (rows := sample.shared(examples)) is None:
+        sparse, rng = sample.adjusted[0].batch.sparse, np.random.default_rng(sample.seed + self.raw)
+        if self.raw and (sparse or sample.plan.lean):
             return None
-        sparse, rng = sample.adjusted[0].batch.sparse, np.random.default_rng(sample.seed)
-        return PooledModel(self.learner(rows, sparse, rng), _is_yearly(sample))
+        if (rows := sample.shared(_raw_examples if self.raw else examples)) is None:
+            return None
+        return PooledModel(
+            self.learner(rows, sparse, rng), _is_yearly(sample), rows.leads, self.raw
+        )
 
     @staticmethod
     def share(plan: Plan) -> float:

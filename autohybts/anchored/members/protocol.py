@@ -22,6 +22,11 @@ class Fitted:
     """What a member has learned."""
 
     @property
+    def past_columns(self) -> set[str]:
+        """Those that it uses."""
+        return set()
+
+    @property
     def looks_back(self) -> tuple[int, ...]:
         """How many steps before an origin it needs the anchor's forecasts."""
         return ()
