@@ -15,7 +15,6 @@ class StandIn(Pretrained):
     revision: str = "1"
     bias: float = 0.0
     levels = np.array([0.1, 0.5, 0.9])
-    on_gpu = False
 
     def predict(self, batch, horizon):
         spread = self.bias + np.array([[-0.1], [0], [0.1]])

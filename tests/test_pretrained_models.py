@@ -56,7 +56,7 @@ def deciles(model, panel, horizon=12):
 
 
 @pytest.mark.parametrize("which", ["chronos_2", "chronos_3"])
-def test_a_forecast_depends_on_neither_batch_nor_order(which, request):
+def test_series_inform_each_other_in_any_order(which, request):
     model, random = request.getfixturevalue(which), np.random.default_rng(0)
     panel = to_panel({f"{n}": WAVE[:n] + 5 * random.normal(size=n) for n in (30, 75, 76, 200)})
     kinds = [random.choice(list(letters), 212).astype(object) for letters in ("ab", "bcd") * 2]
@@ -64,7 +64,7 @@ def test_a_forecast_depends_on_neither_batch_nor_order(which, request):
     series = [*panel.series, *known]
     together = deciles(model, series)
     assert_allclose(deciles(model, series[::-1])[::-1], together, atol=0.01)
-    assert_allclose([deciles(model, [one])[0] for one in series], together, atol=0.01)
+    assert not np.allclose([deciles(model, [one])[0] for one in series], together, atol=0.01)
 
 
 def test_it_gives_what_the_library_gives(chronos_2):

@@ -17,6 +17,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from autohybts.anchored.batch import Batch
+from autohybts.anchored.members.leads import WHOLE_PANEL
 from autohybts.anchored.pretrained.loading import Pretrained
 from autohybts.arrays import FloatArray
 from autohybts.data.holidays import all_days
@@ -68,15 +69,33 @@ class Question:
         columns = (column[shown] for column in _columns(self.series, self.origin))
         return [column for column in columns if len(pd.unique(column)) > 1]
 
+    def pasts(self) -> list[FloatArray]:
+        """The past columns over the context. The mean of the whole panel is not needed beside the series themselves."""
+        shown = slice(self.origin - self.length, self.origin)
+        columns = (one[0, shown] for name, one in self.series.past.items() if name != WHOLE_PANEL)
+        return [column for column in columns if len(pd.unique(column)) > 1]
+
     @cached_property
-    def form(self) -> tuple[int, tuple[bool, ...]]:
-        """Questions in a batch must agree on the horizon, and on which columns are text."""
-        return self.series.horizon, tuple(column.dtype == object for column in self.columns())
+    def form(self) -> tuple[Any, ...]:
+        """Questions in a batch must agree on their columns and horizon, and on their date, or one would tell another's future."""
+        dates, kinds = self.series.dates, tuple(column.dtype == object for column in self.columns())
+        moment = dates and (dates.calendar, dates.day[self.origin], dates.time_of_day[self.origin])
+        return (
+            moment or self.series.length - self.origin,
+            self.series.horizon,
+            kinds,
+            len(self.pasts()),
+        )
+
+    @property
+    def rows(self) -> int:
+        """The series and its columns."""
+        return int(1 + len(self.form[2]) + self.form[3])
 
     @property
     def cost(self) -> int:
         """How many values the model reads or writes."""
-        return (self.length + self.series.horizon) * (1 + len(self.form[1]))
+        return (self.length + self.series.horizon) * self.rows
 
     def posed(self) -> tuple[dict[str, Any], float, float]:
         """The input in Chronos' form, and the centre and spread that were taken out of it."""
@@ -84,16 +103,16 @@ class Question:
         target = np.where(self.series.closed[0, shown], 0, self.series.actual[0, shown])
         centre, spread = _scaling(target)
         columns = {f"{at:04}": _encoded(one, past) for at, one in enumerate(self.columns())}
+        pasts = {f"past {at:04}": _encoded(one, past) for at, one in enumerate(self.pasts())}
         given = {
             "target": (target - centre) / spread,
-            "past_covariates": {name: column[:past] for name, column in columns.items()},
+            "past_covariates": {name: column[:past] for name, column in columns.items()} | pasts,
             "future_covariates": {name: column[past:] for name, column in columns.items()},
         }
         return given, centre, spread
 
 # %% ../../../nbs/54_anchored/pretrained/02_asking.ipynb #2431bfeb
-_BATCH_VALUES, _BATCH_QUESTIONS = 16_000, 32  # attention across a batch grows with its square
-_GPU_FACTOR = 16
+_BATCH_ROWS = 100  # as the model's makers advise for learning across series
 _LONG = 512  # values; at 50, bfloat16 alone took 2.7 times as long as float32 in a batch
 
 
@@ -101,14 +120,14 @@ def _batches(
     model: Pretrained, questions: Sequence[Question]
 ) -> Iterator[tuple[Pretrained, list[int]]]:
     """Each batch, with the model at the precision that answers it."""
-    alike, factor = defaultdict(list), _GPU_FACTOR if model.on_gpu else 1
-    for at in sorted(range(len(questions)), key=lambda at: questions[at].length):
-        alike[model.bfloat16 and questions[at].cost >= _LONG, questions[at].form].append(at)
-    for (bfloat16, _), left in alike.items():
-        while left:
-            size = factor * min(_BATCH_VALUES / questions[left[-1]].cost, _BATCH_QUESTIONS)
-            size = 1 if bfloat16 else int(np.clip(size, 1, len(left)))
-            yield replace(model, bfloat16=bfloat16), [left.pop() for _ in range(size)]
+    alike = defaultdict(list)
+    for at, one in enumerate(questions):
+        alike[one.form].append(at)
+    for places in alike.values():
+        count = min(-(-len(places) * questions[places[0]].rows // _BATCH_ROWS), len(places))
+        for batch in np.array_split(places, count):
+            is_long = max(questions[at].cost for at in batch) >= _LONG
+            yield replace(model, bfloat16=model.bfloat16 and is_long), batch.tolist()
 
 
 def ask(

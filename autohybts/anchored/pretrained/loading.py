@@ -48,14 +48,10 @@ class Pretrained:
         """The probabilities of the quantiles that it gives."""
         return np.array(_pipeline(self).quantiles, float)
 
-    @property
-    def on_gpu(self) -> bool:
-        return bool(_pipeline(self).model.device.type != "cpu")
-
     def predict(self, batch: Sequence[dict[str, Any]], horizon: int) -> list[FloatArray]:
-        """The quantiles, (levels, horizon), for each input in Chronos' form."""
+        """The quantiles, (levels, horizon), for inputs in Chronos' form, which inform each other."""
         pipeline = _pipeline(self)
-        options = {"batch_size": 2**20, "cross_learning": False}  # the caller makes the batches
+        options = {"batch_size": 2**20, "cross_learning": True}  # the caller makes the batches
         if type(pipeline).__name__ == "Chronos3Pipeline":
             options |= {"snap_integers": False, "clip_nonnegative": False}
         return [one[0].double().numpy() for one in pipeline.predict(batch, horizon, **options)]
