@@ -7,16 +7,16 @@ __all__ = ['WorkingTask', 'read_tasks', 'read_rows', 'Split', 'Window', 'windows
 
 # %% ../../../nbs/63_benchmarks/working/01_working_tasks.ipynb #8ce82a70
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from pydantic import PositiveInt, TypeAdapter, ValidationError
 
 from autohybts.data.series import RegularSeries
 from autohybts.distributions.forecast import Refusal
+from autohybts.distributions.same_start import padded
 from autohybts.errors import ConfigurationError, DataValidationError, require_choice
 from autohybts.reading.panel import to_panel
 
@@ -31,8 +31,11 @@ class WorkingTask:
     horizon: PositiveInt
     windows: PositiveInt  # how many consecutive horizons are scored, at the end of each series
     known_covariates: tuple[str, ...] = ()  # columns whose future a forecaster may see
+    past_covariates: tuple[str, ...] = ()  # columns that it may see up to the origin
+    static: tuple[str, ...] = ()
     country: str | None = None
     subdivision: str | None = None
+    published: dict[str, float] | None = None  # others' scaled quantile loss on the same windows
 
     @property
     def holidays(self) -> str | None:
@@ -56,10 +59,20 @@ def read_tasks(folder: Path, names: Sequence[str] | None = None) -> list[Working
 
 
 def read_rows(folder: Path, task: WorkingTask) -> pd.DataFrame:
-    """The task's table, without the columns that are known only afterwards."""
+    """The task's table, with the columns that the task names."""
     path = folder / f"{task.name}.parquet"
     try:
-        rows = pd.read_parquet(path, columns=["unique_id", "ds", "y", *task.known_covariates])
+        rows = pd.read_parquet(
+            path,
+            columns=[
+                "unique_id",
+                "ds",
+                "y",
+                *task.known_covariates,
+                *task.past_covariates,
+                *task.static,
+            ],
+        )
         return rows.astype({"unique_id": str, "y": float}).sort_values(["unique_id", "ds"])
     except (OSError, ValueError) as error:
         raise DataValidationError(f"Cannot read {path}: {str(error).splitlines()[0]}") from None
@@ -73,6 +86,7 @@ class Split:
     history: "pd.Series[float]"  # by date, with NaN for a gap
     actual: "pd.Series[float]"
     known: dict[str, Any]  # a value for each date of both
+    past: dict[str, Any]  # for each date of the history; a static column has one label
 
 
 @dataclass(frozen=True)
@@ -116,7 +130,13 @@ def windows(task: WorkingTask, rows: pd.DataFrame, development: bool = False) ->
                     else v.astype(object).where(v.notna()).tolist()
                     for k, v in columns.items()
                 }
-                splits.append(Split(name, seen["y"].iloc[:origin], seen["y"].iloc[origin:], known))
+                past: dict[str, Any] = {
+                    one: seen[one].to_numpy(float)[:origin] for one in task.past_covariates
+                }
+                past |= {one: str(seen[one].iloc[origin - 1]) for one in task.static}
+                splits.append(
+                    Split(name, seen["y"].iloc[:origin], seen["y"].iloc[origin:], known, past)
+                )
         yield Window(task, number, splits)
 
 # %% ../../../nbs/63_benchmarks/working/01_working_tasks.ipynb #3c84698d
@@ -125,6 +145,7 @@ def _users_rows(split: Split) -> pd.DataFrame:
     known = pd.DataFrame(split.known, index=dates)
     past = known.index <= split.history.index[-1]
     known = pd.concat([known.loc[past], known.ffill().loc[~past]])
+    known = known.join(pd.DataFrame(split.past, index=split.history.index))
     return pd.DataFrame(
         {"unique_id": split.series_id, "ds": dates, "y": split.history.reindex(dates), **known}
     )
@@ -137,12 +158,7 @@ def users_table(window: Window) -> pd.DataFrame:
 
 def _up_to_window(series: RegularSeries, split: Split) -> RegularSeries | Refusal:
     if late := int((split.history.index > series.index[-1]).sum()):
-        series = replace(
-            series,
-            values=np.pad(series.values, (0, late), "edge"),
-            observed=np.pad(series.observed, (0, late)),
-            index=series.index.append(series.future(late)),
-        )
+        series = padded(series, late)
     if (series.future(len(split.actual)) != split.actual.index).any():
         return Refusal(series.series_id, f"It was read as {series.calendar.label}.")
     return series
@@ -150,10 +166,10 @@ def _up_to_window(series: RegularSeries, split: Split) -> RegularSeries | Refusa
 
 def visible_series(window: Window) -> list[RegularSeries | Refusal]:
     """Each series as it stood before the window, or why it cannot be read."""
-    known = list(window.task.known_covariates) or None
-    panel = to_panel(
-        users_table(window), id_col="unique_id", time_col="ds", target="y", known=known
-    )
+    task = window.task
+    kinds = {"known": task.known_covariates, "past": task.past_covariates, "static": task.static}
+    columns = {kind: list(names) for kind, names in kinds.items() if names}
+    panel = to_panel(users_table(window), id_col="unique_id", time_col="ds", target="y", **columns)
     read = {series.series_id: series for series in panel.series}
     return [
         _up_to_window(read[one.series_id], one)
