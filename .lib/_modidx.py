@@ -2147,6 +2147,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                                    'autohybts/benchmarks/ablation/ladder.py'),
                                                       'autohybts.benchmarks.ablation.ladder._even': ( '63_benchmarks/ablation/ladder.html#_even',
                                                                                                       'autohybts/benchmarks/ablation/ladder.py'),
+                                                      'autohybts.benchmarks.ablation.ladder._quantile_forecasts': ( '63_benchmarks/ablation/ladder.html#_quantile_forecasts',
+                                                                                                                    'autohybts/benchmarks/ablation/ladder.py'),
                                                       'autohybts.benchmarks.ablation.ladder._rows': ( '63_benchmarks/ablation/ladder.html#_rows',
                                                                                                       'autohybts/benchmarks/ablation/ladder.py'),
                                                       'autohybts.benchmarks.ablation.ladder._timed': ( '63_benchmarks/ablation/ladder.html#_timed',

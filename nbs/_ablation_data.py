@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from autohybts.benchmarks import AblationCase, benchmark_cases
@@ -19,9 +20,10 @@ WORKING = LOCAL_DATA / "working"
 
 
 def sampled(words: list[str], seed: int, longest: int, development=False) -> list[AblationCase]:
-    """The samples that words like `m3-yearly:20` name; for development, without their tests."""
+    """The samples that words like `m3-yearly:20` name, shuffled; for development, without tests."""
     samples = [word.replace(":", "-").split("-") for word in words]
     cases = [case for *group, n in samples for case in benchmark_cases(*group, int(n), seed)]
+    cases = [cases[at] for at in np.random.default_rng(seed).permutation(len(cases))]
     ends = [-case.horizon if development else None for case in cases]
     return [
         replace(case, values=case.values.iloc[:end].iloc[-longest:])
@@ -35,7 +37,7 @@ def competition_window(word: str, longest: int) -> Window:
     first, horizon = cases[0], cases[0].horizon
     freq = pd.infer_freq(first.values.index)
     task = WorkingTask(first.source["dataset"], freq, first.seasonal_period, horizon, 1)
-    splits = [Split(c.series_id, c.values[:-horizon], c.values[-horizon:], {}) for c in cases]
+    splits = [Split(c.series_id, c.values[:-horizon], c.values[-horizon:], {}, {}) for c in cases]
     return Window(task, 0, splits)
 
 

@@ -18,7 +18,7 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 
-from airas_eval.metrics.quantiles import DECILES, mean_error
+from airas_eval.metrics.quantiles import DECILES, interval_coverage, mean_error
 from autohybts.anchored import AnchoredForecaster, calibration
 from autohybts.anchored.backtest import SEASONAL_NAIVE
 from autohybts.anchored.dates import Grid
@@ -91,7 +91,7 @@ def variants(
     ):
         answers = _timed(fits, unfitted.predict, panel)
     yield "anchor alone", answers, fits[-1]
-    blind = replace(unfitted, settings=_Undated())
+    blind = replace(unfitted, settings=_Undated(shared_calendar=unfitted.settings.shared_calendar))
     answers = _timed(fits, blind.predict, [replace(series, known={}) for series in panel])
     yield "no effects", answers, fits[-1]
 
@@ -100,26 +100,31 @@ def _all_to_the_anchor(start: FloatArray, own: Any, _: FloatArray) -> FloatArray
     return np.asarray(np.zeros(own.by_band.shape[:3]) + np.eye(len(start))[0])
 
 # %% ../../../nbs/63_benchmarks/ablation/17_ladder.ipynb #03ba2da9
+def _quantile_forecasts(window: Window, made: list[Forecast], levels: Sequence[float]) -> list[Any]:
+    quantiles = {one.series_id: one.quantiles(levels).T for one in made}
+    return [
+        SimpleNamespace(
+            id=name, history=s.history.values, actual=s.actual.values, quantiles=quantiles[name]
+        )
+        for s in window.splits
+        if (name := s.series_id) in quantiles
+    ]
+
+
 def _rows(shared_calendar: bool, window: Window, _: KeepSnapshot) -> Rows:
-    task, truth = window.task, {}
-    for split in window.splits:
-        values = {"history": split.history.to_numpy(), "actual": split.actual.to_numpy()}
-        truth[split.series_id] = {"id": split.series_id, **values}
+    task = window.task
     panel = [one for one in visible_series(window) if isinstance(one, RegularSeries)]
     forecaster = AnchoredForecaster(holidays=task.holidays, shared_calendar=shared_calendar)
-    rows, default = [], dict[str, FloatArray]()
+    rows, default = [], dict[str, Forecast]()
     for variant, answers, seconds in variants(forecaster.unfitted(task.horizon), panel):
-        made = {
-            one.series_id: one.quantiles(DECILES).T for one in answers if isinstance(one, Forecast)
-        }
+        made = {one.series_id: one for one in answers if isinstance(one, Forecast)}
         default = default or made
-        scored: list[Any] = [
-            SimpleNamespace(quantiles=made[name], **truth[name]) for name in default
-        ]
+        at = partial(_quantile_forecasts, window, [made[name] for name in default])
         row = {"task": task.name, "freq": task.freq, "window": window.number, "variant": variant}
-        row |= {error: mean_error(scored, task.season, error=error) for error in ("sql", "mase")}
-        same = sum(np.allclose(made[name], default[name]) for name in default)
-        rows.append(row | {"n_series": len(scored), "n_unchanged": same, "seconds": seconds})
+        row |= {name: mean_error(at(DECILES), task.season, error=name) for name in ("sql", "mase")}
+        row["held_80"], row["held_95"] = map(interval_coverage, [at(DECILES), at([0.025, 0.975])])
+        same = sum(np.allclose(made[name].values, default[name].values) for name in default)
+        rows.append(row | {"n_series": len(default), "n_unchanged": same, "seconds": seconds})
     return rows
 
 
@@ -128,7 +133,7 @@ def run_ladder(
     shared_calendar: bool = True,  # False if the dates are made up
     **running: Any,  # `checkpoint`, `resume`, `n_jobs` and the other options of `run_study`
 ) -> pd.DataFrame:
-    """A row per window and variant, with its scaled quantile loss, MASE and CPU seconds."""
+    """A row per window and variant, with its scaled quantile loss, MASE, coverage and CPU seconds."""
     protocol = protocol_header("ladder/1") | {"shared_calendar": shared_calendar}
     cases = [StudyCase({"task": one.task.name, "window": one.number}, one) for one in windows]
     return run_study(Study(protocol, cases, partial(_rows, shared_calendar)), **running)
