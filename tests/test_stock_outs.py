@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from autohybts import AutoHybridForecaster, load_model, save_model, score
 from autohybts.errors import DataValidationError
+from autohybts.forecaster.totals import with_totals
 from autohybts.reading.panel import to_panel
 
 DAYS = pd.date_range("2024-01-01", periods=140)
@@ -97,3 +98,10 @@ def test_they_are_not_scored():
     made = AutoHybridForecaster(7, **COLUMNS).backtest(rows, 1).forecasts
     assert made["y"].isna().sum() == 3
     assert len(score(made.drop(columns="y"), rows, **COLUMNS).rows) == 11
+
+
+@pytest.mark.parametrize(("others", "unknown"), [(1, 3), (20, 0)])
+def test_a_small_part_does_not_hide_its_total(others, unknown):
+    rows = shop(slice(50, 53))
+    rows.loc[rows["item"] == "bun", "units"] *= others
+    assert with_totals(to_panel(rows, **COLUMNS)).series[0].n_filled == unknown

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.signal import lfilter
 
 from autohybts import AutoHybridForecaster, load_model, save_model
 from autohybts.cli import main
@@ -179,3 +180,22 @@ def test_paths_agree_with_the_quantiles_and_add_up(cumulative):
     )
     with pytest.raises(ConfigurationError, match="limit"):
         model.sample(10**8)
+
+
+def test_the_intervals_of_lifts_hold_in_most_series():
+    """Promotions last a week, and the noise wanders."""
+    rng = np.random.default_rng(0)
+    promo = 1 * (rng.random((40, 31)) < 0.2).repeat(7, 1)
+    wander, lifts = (
+        lfilter([1], [1, -0.8], rng.normal(0, 0.08, promo.shape)),
+        rng.uniform(0, 0.6, 40),
+    )
+    units = rng.poisson(80 * (1 + lifts[:, None] * promo) * np.exp(wander))
+    keys = pd.MultiIndex.from_product([range(40), DAYS[:217]], names=["item", "date"])
+    rows = pd.DataFrame(
+        {"promo": promo.ravel(), "units": np.where(np.arange(217) < 210, units, np.nan).ravel()},
+        keys,
+    )
+    found = AutoHybridForecaster(7, known="promo", id_col="item").fit(rows).lifts()
+    assert np.mean((found["lift_lo"] < lifts) & (lifts < found["lift_hi"])) >= 0.85
+    assert (found["lift_hi"] - found["lift_lo"]).median() < 0.4

@@ -129,14 +129,19 @@ def lay_out(series: Sequence[RegularSeries], all_go_on: bool = False) -> Parts:
     return parts
 
 # %% ../../nbs/51_data/08_hierarchy.ipynb #ebc11cf5
+_SOLD_OUT = 0.1
+
+
 def actual_total(name: str, parts: Parts, rows: Sequence[int]) -> RegularSeries:
     """The sum of some parts."""
-    values, observed = np.zeros(len(parts.index)), np.ones(len(parts.index), bool)
+    (values, unsold), observed = np.zeros((2, len(parts.index))), np.ones(len(parts.index), bool)
     for at in rows:
         one, start = parts.whole(at), parts.starts[at]
-        over = np.flatnonzero(one.observed)[-1] + 1 if parts.stopped[at] else len(one)
+        over = np.flatnonzero(one.recorded)[-1] + 1 if parts.stopped[at] else len(one)
         values[start:] += one.values
-        observed[start : start + over] &= one.observed[:over]
+        observed[start : start + over] &= one.recorded[:over]
+        unsold[start + one.unavailable] += np.abs(one.values[one.unavailable])
+    observed &= unsold <= _SOLD_OUT * np.abs(values)
     first = min(parts.starts[at] for at in rows)
     return RegularSeries(name, values[first:], observed[first:], parts.index[first:], one.calendar)
 

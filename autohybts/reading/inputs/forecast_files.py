@@ -162,9 +162,10 @@ def _long(sheet: _Sheet, frame: pd.DataFrame, values: list[str]) -> dict[str, pd
         if not lone or any(frame[name].nunique() > 1 for name in stated):
             known = listing([series.series_id for series in actuals.series], 3)
             shown = listing([f"{name}: {frame[name].iloc[0]}" for name in frame.columns], 4)
+            advice = " Choose the actuals' ids with --id-col, or add them up with --one-series."
             raise DataValidationError(
-                f"It names none of the actuals' series, which are {known}. A row has {shown}. "
-                "Choose the actuals' ids with --id-col, or add them up with --one-series."
+                f"It names none of the actuals' series, which are {known}. A row has {shown}."
+                + advice * (not sheet.options.strict)
             )
         ids, names = stated, pd.Series(actuals.series[0].series_id, frame.index)
     forecasts = {}
