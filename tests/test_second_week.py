@@ -194,10 +194,13 @@ def test_score_says_whether_edits_helped(first, tmp_path, capsys, miss, verdict)
     assert main(["score", str(path), *actuals]) == 0
     assert f"The edits {verdict}" in capsys.readouterr().out
     assert score(path, SHOP, target="units", one_series=True).edits()["numbers"].item() == 3
-    sheet["S3"] = "ask Jo"
-    book.save(path)
-    with pytest.raises(DataValidationError, match="'Plan'.*Row 3: 'ask Jo'"):
-        score(path, SHOP, target="units")
+    slips = {"S3": "Row 3: 'ask Jo'", "A3": "'ask Jo' in place of", "S1": "heading '2024-04-23"}
+    for cell, message in slips.items():
+        before, sheet[cell] = sheet[cell].value, "ask Jo"
+        book.save(path)
+        with pytest.raises(DataValidationError, match=f"'Plan'.*{message}"):
+            score(path, SHOP, target="units")
+        sheet[cell] = before
 
 
 @pytest.mark.parametrize("horizon", [1, 5])

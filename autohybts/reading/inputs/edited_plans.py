@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from airas_eval.reading.cells.codes import as_text
+from airas_eval.reading.cells.labels import listing
 from airas_eval.reading.files.tables import Table
 from autohybts.errors import DataValidationError
 from autohybts.reading.layout.records import Column
@@ -30,9 +31,11 @@ def _cells(source: Any, sheet: str, options: ReadOptions, dates: Any = None) -> 
     if "series_id" not in frame:
         raise DataValidationError(f"The sheet {sheet!r} has lost its column 'series_id'.")
     labels = frame.filter(["scenario", "series_id"]).apply(as_text)
-    dates = (
-        frame.columns.drop(labels.columns) if dates is None else frame.columns.intersection(dates)
-    )
+    dates = frame.columns.drop(labels.columns) if dates is None else dates
+    if lacking := [date for date in dates if date not in frame]:
+        raise DataValidationError(
+            f"The sheet {sheet!r} has lost the heading {listing(lacking, 3)}."
+        )
     how = replace(options, strict=True, na="", duplicates="reject")
     with blaming(f"The sheet {sheet!r}"):
         numbers = {date: Column(frame[date], how).numbers(np.arange(len(frame))) for date in dates}
@@ -50,8 +53,14 @@ def edited_plan(source: Any, options: ReadOptions, always: bool = False) -> Tabl
         made = _cells(source, ORIGINAL, options)
     except DataValidationError:
         return None
-    edited = _cells(source, PLAN, options, made.index.unique("timestamp")).reindex(made.index)
+    edited = _cells(source, PLAN, options, made.index.unique("timestamp"))
+    others = list(edited.index.unique("series_id").difference(made.index.unique("series_id")))
+    edited = edited.reindex(made.index)
     changed = edited.notna() & ~np.isclose(edited, made, 1e-12, 0)
+    if others and edited.isna().any():
+        raise DataValidationError(
+            f"The sheet {PLAN!r} has {listing(others, 3)} in place of another series."
+        )
     if not (changed.any() or always):
         return None
     rows = pd.DataFrame({AS_MADE: made, EDITED: edited.where(changed, made)})
