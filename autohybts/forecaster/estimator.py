@@ -7,10 +7,8 @@ __all__ = ['MAX_SAMPLES', 'AutoHybridForecaster']
 
 # %% ../../nbs/59_forecaster/04_estimator.ipynb #a287ae3e
 import warnings
-from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -19,28 +17,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from autohybts.anchored.engine import AnchoredForecaster
 from autohybts.anchored.lifts import LIFT_COLUMNS, lift_table
-from autohybts.anchored.model import Model
-from autohybts.anchored.pretrained.loading import Pretrained, find_model
-from autohybts.data.frequency import stated_calendar
-from autohybts.data.hierarchy import is_total, level_of
-from autohybts.data.known import require_known
-from autohybts.data.panel import Panel, no_usable_series
-from autohybts.distributions.forecast import Refusal
-from autohybts.distributions.protocol import Forecaster, Progress
-from autohybts.distributions.same_start import SameStart, as_observed, padded, periods_behind
-from autohybts.errors import ConfigurationError, DataValidationError, require_choice, require_count
+from autohybts.anchored.pretrained.loading import find_model
+from autohybts.data.panel import Panel
+from autohybts.distributions.protocol import Progress
+from autohybts.errors import ConfigurationError, require_choice, require_count
 from autohybts.files import StrPath, atomic_folder
-from autohybts.forecaster.fitted import (
-    fitted_table,
-    reconciled_tests,
-    tested_table,
-    with_total_misses,
-)
+from autohybts.forecaster.fitted import fitted_table
 from autohybts.forecaster.frames import as_given, with_form
-from autohybts.forecaster.keeping import Keeping, require_as_fitted
-from autohybts.forecaster.notes import bound_notes, event_notes, require_none_refused
+from autohybts.forecaster.notes import require_none_refused
 from autohybts.forecaster.options import (
-    ForecasterOptions,
     as_stated,
     check_horizon,
     chosen,
@@ -50,19 +35,10 @@ from autohybts.forecaster.options import (
     reading_of,
 )
 from autohybts.forecaster.parts import FolderForecast, forecast_parts, refuse_for_parts
-from autohybts.forecaster.results import (
-    Answer,
-    contender_table,
-    effect_table,
-    forecast_table,
-    miss_table,
-    summary_table,
-)
-from autohybts.forecaster.totals import forecast_with_totals
-from autohybts.forecaster.views import Run, View
-from autohybts.parallel import Workers, open_workers
-from autohybts.planning.alerts.series import UNSEEN
-from autohybts.planning.alerts.table import alert_labels, alert_lines, alert_table
+from autohybts.forecaster.running import Running
+from autohybts.forecaster.views import Run, View, stacked
+from autohybts.parallel import open_workers
+from autohybts.planning.alerts.table import alert_lines
 from autohybts.planning.changes import Previous, read_previous
 from autohybts.planning.scenarios import named_plans, planned
 from autohybts.reading.options import Names, ReadOptions, as_list
@@ -80,67 +56,11 @@ if TYPE_CHECKING:
     from autohybts.planning.backtests.result import Backtest
 
 # %% ../../nbs/59_forecaster/04_estimator.ipynb #99814085
-def _answers(
-    forecaster: Forecaster, panel: Panel, horizon: int, seed: int, workers: Workers
-) -> tuple[list[Answer], dict[str, str]]:
-    """The series that got a forecast, and the reason for each that got none."""
-    require_known(panel.series, horizon)
-    answers, refused = [], dict(panel.refused)
-    results = forecaster.forecast(panel.series, horizon, seed=seed, workers=workers)
-    for series, result in zip(panel.series, results, strict=True):
-        if isinstance(result, Refusal):
-            refused[series.series_id] = result.reason
-        else:
-            answers.append((series, result))
-    if not answers:
-        raise DataValidationError(no_usable_series(refused))
-    return answers, refused
-
-
-def _forecasts(
-    given: ForecasterOptions, forecasters: Sequence[Forecaster], panel: Panel, workers: Workers
-) -> tuple[Panel, list[Answer], dict[str, str]]:
-    """The panel as it was forecast, the answers within their bounds, and the refusals.
-
-    The first of the `forecasters` is for the series themselves, and the last for their totals.
-    """
-    horizon, outputs = check_horizon(given.fh, len(panel.series)), outputs_of(given)
-    require_none_refused(panel.refused, given.skip_refused)
-    if given.same_start or given.totals:
-        forecasters = list(map(SameStart, forecasters))
-    asks = [
-        partial(_answers, one, horizon=horizon, seed=given.session_id, workers=workers)
-        for one in forecasters
-    ]
-    if given.totals:
-        return forecast_with_totals(
-            panel, asks[0], asks[-1], outputs.low, outputs.high, given.same_start
-        )
-    if given.same_start:
-        panel = replace(panel, series=list(map(padded, panel.series, periods_behind(panel.series))))
-    answers, refused = asks[0](panel)
-    return panel, [(one, made.within(outputs.low, outputs.high)) for one, made in answers], refused
-
-
 MAX_SAMPLES = 100_000_000  # rows
 _NO_MODEL = "The saved file holds no model that this release can use, so one was fitted anew."
 
-
-def _settled(given: dict[str, Any], panel: Panel) -> dict[str, Any]:
-    """The options for reading, with what was inferred for those left open."""
-    return given | {
-        name: one for name, one in panel.options.items() if not is_given(given.get(name))
-    }
-
-
-def _noted(panel: Panel, given: ForecasterOptions, events: pd.DataFrame | None) -> Panel:
-    parts = [s for s in panel.series if not (given.totals and is_total(panel.keys[s.series_id]))]
-    notes = bound_notes(parts, outputs_of(given)) + event_notes(parts, events)
-    notes = [note for note in notes if note not in panel.notes]
-    return replace(panel, notes=panel.notes + notes) if notes else panel
-
 # %% ../../nbs/59_forecaster/04_estimator.ipynb #adb09284
-class AutoHybridForecaster(ForecasterOptions):
+class AutoHybridForecaster(Running):
     """Forecasts, with intervals, for every series in a file, frame, Series or array.
 
     After `fit`: `panel_` and `events_` are the data as it was read, `summary_` says what was chosen
@@ -152,9 +72,6 @@ class AutoHybridForecaster(ForecasterOptions):
     the `level` of `summary_` tells the totals from the "parts". `models_` holds what was learned, for
     the series and for any totals, and `age_` is the number of periods that `update` has added since.
     """
-
-    _runs: Mapping[str, Run] = {}  # by scenario; a saved model has only the tables of the first
-    _tested: pd.DataFrame | None = None
 
     def read(self, data: Any) -> Panel:
         """The series that `fit` would find in `data`, after checking every option."""
@@ -173,7 +90,7 @@ class AutoHybridForecaster(ForecasterOptions):
         events = events_of(self)
         chosen(self)  # a wrong option must not cost a download
         pretrained = find_model(self.pretrained) if is_given(self.pretrained) else None
-        options = _settled(reading_of(self), panel)
+        options = self._reading(panel)
         plans = (
             planned(panel, self.future, options, self.fh)
             if named_plans(self.future)
@@ -219,128 +136,8 @@ class AutoHybridForecaster(ForecasterOptions):
         plans = planned(panel, future, options, self.fh) if named_plans(future) else {"": panel}
         return self._forecast(plans, self.models_, events, self.pretrained_, executor, progress)
 
-    def _as_fitted(self) -> dict[str, Any]:
-        """The options for reading more data, once it is certain that the model still suits them."""
-        check_is_fitted(self)
-        if self.procedure_ != AnchoredForecaster.name:
-            raise ConfigurationError(
-                "The guarded procedure keeps no model to forecast again with. Fit it anew."
-            )
-        inferred: dict[str, Any] = {
-            "procedure": self.procedure_,
-            "pretrained": self.pretrained_ and self.pretrained_.name,
-        }
-        first = self.panel_.series[0]
-        if self.freq and stated_calendar(self.freq, first.index).label == first.calendar.label:
-            inferred["freq"] = self.freq
-        require_as_fitted(self.get_params(), self.params_, self.panel_.options | inferred)
-        if (self.events is None) != (self.events_ is None):
-            raise ConfigurationError(
-                f"The model was fitted {'with' if self.events is None else 'without'} `events` (--events)."
-            )
-        return _settled(reading_of(self), self.panel_)
-
-    def _data(self, panel: Panel | None = None) -> Panel:
-        """`panel_` as it was read, without the totals and the padding that a common start adds."""
-        panel, summed = panel or self.panel_, "level" in self.summary_
-        series = [
-            one for one in panel.series if not (summed and is_total(panel.keys[one.series_id]))
-        ]
-        padding = summed or self.same_start or self.params_["same_start"]
-        return replace(panel, series=list(map(as_observed, series)) if padding else series)
-
-    def _forecast(
-        self,
-        plans: Mapping[str, Panel],  # by scenario; "" if there are none
-        models: Sequence[Model],
-        events: pd.DataFrame | None,
-        pretrained: Pretrained | None,
-        executor: Any = None,
-        progress: Progress | None = None,
-        describe: bool = True,
-    ) -> Self:
-        """Forecast with these models, learning whatever they lack. Nothing changes if that fails."""
-        boards: list[pd.DataFrame] = []
-        forecaster = chosen(self, progress, boards.append, events, pretrained)
-        kept, runs, outputs = [], {}, outputs_of(self)
-        if isinstance(forecaster, AnchoredForecaster):  # the totals have a model of their own
-            found = next(iter(plans.values())).options.get("holidays")
-            forecaster = replace(forecaster, holidays=self.holidays or found)
-            kept = [Keeping(forecaster, model) for model in [*models, None, None][:2]]
-        with open_workers(self.n_jobs, self.scheduler, executor) as workers:
-            for name, planned_panel in plans.items():
-                panel, answers, refused = _forecasts(
-                    self, kept or [forecaster], planned_panel, workers
-                )
-                require_none_refused(refused, self.skip_refused)
-                each = forecast_table(answers, replace(outputs, cumulative=False, mean=True))
-                running = forecast_table(answers, outputs) if self.cumulative else None
-                runs[name] = Run(
-                    replace(panel, refused=refused), each, running, self.totals, answers
-                )
-        self._tested = self._tested if models else None
-        self._runs, first = runs, next(iter(runs.values()))
-        self.params_, self.models_ = self.get_params(), [one.model for one in kept if one.model]
-        self.panel_, self.events_ = _noted(first.panel, self, events), events
-        self.refused_, self.procedure_, self.pretrained_ = (
-            first.panel.refused,
-            forecaster.name,
-            pretrained,
-        )
-        self.forecast_, self.running_totals_ = first.forecast, first.running_totals
-        return self._described(boards) if describe else self
-
-    def _described(self, boards: Sequence[pd.DataFrame] = ()) -> Self:
-        """With the tables that describe the first plan's forecast."""
-        answers, keys = next(iter(self._runs.values())).answers, self.panel_.keys
-        self.age_ = max(made.decision.age if made.decision else 0 for _, made in answers)
-        levels = [level_of(keys[s.series_id]) if self.totals else "parts" for s, _ in answers]
-        parts = [one for one, level in zip(answers, levels, strict=True) if level == "parts"]
-        alerts = [self._unusual(name) for name in list(self._runs)[1:]] + [alert_table(parts)]
-        self.alerts_ = pd.concat(
-            [one for one in alerts if len(one)] or alerts[-1:], ignore_index=True
-        )
-        self._tested = tested_table(answers, self._tested)
-        if self.totals:
-            if (grand := answers[0][1].decision) and grand.tested:
-                self._tested = reconciled_tests(self._tested, answers, self.panel_)
-            answers = with_total_misses(answers, self._tested, self.panel_)
-        self.misses_ = miss_table(answers)
-        self.summary_ = summary_table(answers).assign(
-            usual_error=self.misses_["error"] / self.misses_["size"].where(lambda size: size > 0),
-            alerts=lambda table: table.index.map(alert_labels(self.alerts_)).fillna(""),
-        )
-        if self.totals:
-            self.summary_.insert(0, "level", levels)
-        self.effects_ = effect_table(answers)
-        self.leaderboard_ = pd.concat(boards) if boards else contender_table(answers)
-        return self
-
-    def _unusual(self, scenario: str) -> pd.DataFrame:
-        """The alerts on the values of one plan."""
-        run = self._runs[scenario]
-        flagged = [
-            (one, made)
-            for one, made in run.answers
-            if made.decision and made.decision.accidents.unseen
-        ]
-        parts = [
-            pair
-            for pair in flagged
-            if not (self.totals and is_total(run.panel.keys[pair[0].series_id]))
-        ]
-        alerts = (table := alert_table(parts))[table["kind"] == UNSEEN]
-        return alerts.assign(
-            message=f"Scenario {scenario!r}: " * bool(scenario) + alerts["message"]
-        )
-
     def _as_asked(self) -> pd.DataFrame:
         return self.forecast_ if self.mean else self.forecast_.drop(columns="mean", errors="ignore")
-
-    def _saved_run(self) -> dict[str, Run]:
-        return {
-            "": Run(self.panel_, self.forecast_, self.running_totals_, "level" in self.summary_)
-        }
 
     def view(
         self,
@@ -352,11 +149,12 @@ class AutoHybridForecaster(ForecasterOptions):
     ) -> View:
         """The forecast as a `table()`, a `report(path)` and `to_excel(path)`. This forecaster stays as it is."""
         check_is_fitted(self)
-        fitted, runs = len(self.forecast_) // len(self.summary_), self._runs or self._saved_run()
+        saved = Run(self.panel_, self.forecast_, self.running_totals_, "level" in self.summary_)
+        fitted, runs = len(self.forecast_) // len(self.summary_), self._runs or {"": saved}
         horizon, describe = fitted if fh is None else check_horizon(fh), self._results
         if components and self.procedure_ != AnchoredForecaster.name:
             raise ConfigurationError("The guarded procedure's forecast has no components.")
-        if horizon > fitted or future is not None or components and not self._runs:
+        if horizon > fitted or future is not None:
             plans = {name: self._data(run.panel) for name, run in runs.items()}
             if future is not None:
                 plans = planned(self._data(), future, self._as_fitted(), max(horizon, fitted))
@@ -366,6 +164,8 @@ class AutoHybridForecaster(ForecasterOptions):
             runs, describe = other._runs, lambda: other._described()._results()
             for line in (line for name in runs for line in alert_lines(other._unusual(name))):
                 warnings.warn(line, stacklevel=3)
+        elif components:
+            runs = self._answered()
         if previous is not None and not isinstance(previous, Previous):
             panel = next(iter(runs.values())).panel
             previous = read_previous(previous, panel, horizon, self.skip_refused)
@@ -385,31 +185,14 @@ class AutoHybridForecaster(ForecasterOptions):
     def sample(self, n: int, seed: int | None = None) -> Any:
         """`n` possible futures of each series, as rows with a `sample` number and a value `y`."""
         check_is_fitted(self)
-        if (
-            require_count("The number of samples", n)
-            * len(self.forecast_)
-            * max(len(self._runs), 1)
-            > MAX_SAMPLES
-        ):
+        rows = len(self.forecast_) * max(len(self._runs), 1)
+        if require_count("The number of samples", n) * rows > MAX_SAMPLES:
             raise ConfigurationError(
-                f"{n:,} samples of {len(self.forecast_):,} forecasts are more than the limit of {MAX_SAMPLES:,} rows."
+                f"{n:,} samples of {rows:,} forecasts are more than the limit of {MAX_SAMPLES:,} rows."
             )
         seed = require_count("The seed", self.session_id if seed is None else seed, 0)
-        runs = (
-            self._runs
-            or copy(self)
-            ._forecast(
-                {"": self._data()}, self.models_, self.events_, self.pretrained_, describe=False
-            )
-            ._runs
-        )
-        tables = {name: run.sample(n, seed) for name, run in runs.items()}
-        table = (
-            tables[""]
-            if "" in runs
-            else pd.concat(tables, names=["scenario"]).reset_index(0).reset_index(drop=True)
-        )
-        return as_given(table, self.panel_)
+        tables = {name: run.sample(n, seed) for name, run in self._answered().items()}
+        return as_given(stacked(tables), self.panel_)
 
     @property
     def fitted_(self) -> Any:

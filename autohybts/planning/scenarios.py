@@ -30,8 +30,8 @@ def named_plans(future: Any) -> dict[str, Any]:
         ]
     else:
         return {}
-    if not plans:
-        raise ConfigurationError("`future` holds no plan.")
+    if not plans or not all(name for name, _ in plans):
+        raise ConfigurationError("`future` must hold at least one plan, and each needs a name.")
     for name, count in Counter(name for name, _ in plans).most_common(1):
         if count > 1:
             raise ConfigurationError(f"Two plans are named {name!r}. Give each file its own name.")
