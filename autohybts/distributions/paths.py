@@ -69,7 +69,7 @@ class _Marginals:
         return (one for one, _ in score_paths(self.steps, lambda _: rng.standard_normal(shape)))
 
 # %% ../../nbs/53_distributions/09_sample_paths.ipynb #d1006584
-_ROUNDS, _FEWEST_PATHS = 6, 100
+_ROUNDS, _FEWEST_PATHS = 4, 100
 
 
 def _fitted(
