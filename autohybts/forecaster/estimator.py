@@ -23,7 +23,6 @@ from autohybts.distributions.protocol import Progress
 from autohybts.errors import ConfigurationError, require_choice, require_count
 from autohybts.files import StrPath, atomic_folder
 from autohybts.forecaster.fitted import fitted_table
-from autohybts.forecaster.frames import as_given, with_form
 from autohybts.forecaster.notes import require_none_refused
 from autohybts.forecaster.options import (
     as_stated,
@@ -47,6 +46,7 @@ from autohybts.reading.parts import read_in_parts
 from autohybts.reading.plans import with_plan
 from autohybts.reading.sources import collected
 from autohybts.reading.updates import with_rows
+from autohybts.reporting.frames import as_given, with_form
 from autohybts.reporting.outlook import Results
 
 # %% ../../nbs/59_forecaster/04_estimator.ipynb #e16b0fa7

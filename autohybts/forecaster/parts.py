@@ -25,13 +25,13 @@ from autohybts.data.series import RegularSeries
 from autohybts.distributions.forecast import Forecast, Refusal
 from autohybts.errors import ConfigurationError, DataValidationError
 from autohybts.files import write_csv
-from autohybts.forecaster.frames import with_form, with_ids
 from autohybts.forecaster.notes import bound_notes, event_notes
 from autohybts.forecaster.outputs import Outputs
 from autohybts.forecaster.results import forecast_table, summary_table
 from autohybts.parallel import Workers
 from autohybts.planning.alerts.table import alert_table
 from autohybts.reading.parts import Part, PartedPanel, each_part, on_parts
+from autohybts.reporting.frames import with_form, with_ids
 
 # %% ../../nbs/59_forecaster/09_forecasting_in_parts.ipynb #751dba75
 _TAKEN = """

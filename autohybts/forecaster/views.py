@@ -24,10 +24,10 @@ from autohybts.distributions.paths import sample_paths
 from autohybts.distributions.reconciliation import summing_matrix
 from autohybts.errors import ConfigurationError
 from autohybts.files import StrPath, write_text
-from autohybts.forecaster.frames import as_given, with_ids
 from autohybts.forecaster.results import Answer
 from autohybts.planning.changes import Previous, change_table
 from autohybts.reporting.forecast_workbook import forecast_workbook
+from autohybts.reporting.frames import as_given, with_ids
 from autohybts.reporting.outlook import Results
 
 # %% ../../nbs/59_forecaster/11_views.ipynb #52702bab

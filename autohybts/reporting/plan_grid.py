@@ -16,8 +16,8 @@ import pandas as pd
 from autohybts.arrays import FloatArray
 from autohybts.data.known import positions_in
 from autohybts.data.series import show_stamp
-from autohybts.forecaster.frames import with_ids
 from autohybts.reading.inputs.edited_plans import ACTUAL, ORIGINAL, PERIOD, PLAN
+from autohybts.reporting.frames import with_ids
 from autohybts.reporting.outlook import Results, earlier
 from autohybts.reporting.workbook import Grid
 

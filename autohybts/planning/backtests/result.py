@@ -17,8 +17,8 @@ from autohybts.data.panel import Panel, sortable
 from autohybts.data.series import show_stamp
 from autohybts.errors import require_choice
 from autohybts.files import StrPath, write_text
-from autohybts.forecaster.frames import as_given
 from autohybts.planning.scores import OURS, RIVAL, score_table
+from autohybts.reporting.frames import as_given
 from autohybts.reporting.words import counted
 
 # %% ../../../nbs/56_planning/backtests/05_result.ipynb #8ee41f6a
