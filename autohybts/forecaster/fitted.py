@@ -17,12 +17,11 @@ from autohybts.arrays import FloatArray
 from autohybts.data.calendar import IntArray
 from autohybts.data.hierarchy import is_total, members_of
 from autohybts.data.panel import Panel
-from autohybts.data.series import RegularSeries
+from autohybts.data.series import RegularSeries, observed_at
 from autohybts.distributions.decision import misses_of
 from autohybts.distributions.reconciliation import reconcile_past, summing_matrix
 from autohybts.distributions.same_start import as_observed
 from autohybts.forecaster.results import Answer
-from autohybts.planning.backtests.window import observed_at
 
 # %% ../../nbs/59_forecaster/12_fitted.ipynb #0e9325b0
 def _first_period(series: RegularSeries) -> int:
