@@ -208,17 +208,14 @@ class MeanCycle(Local):
 @stored
 @dataclass(frozen=True)
 class MedianCycle(Local):
-    name: str
-    shifted: bool  # to the latest level
+    name = "median cycle at the latest level"
     kinds = ("trend-season", "long-season")
 
     def fit(self, sample: Sample) -> Fitted | None:
-        return super().fit(sample) if sample.likeness.seasons or not self.shifted else None
+        return super().fit(sample) if sample.likeness.seasons else None
 
     def forecast(self, given: Problem) -> FloatArray:
-        return (shifted_cycle_forecasts if self.shifted else cycle_forecasts)(
-            *given[:3], given.season, 7
-        )
+        return shifted_cycle_forecasts(*given[:3], given.season, 7)
 
 
 @stored

@@ -41,7 +41,7 @@ class _Bank:
 # %% ../../../nbs/54_anchored/members/01_structural.ipynb #01bbe4ed
 # Each range is in powers of ten, with the share of the models that have the part at all.
 _NOISE = -1.5, 1.5  # beside the level's shocks: from a random walk to nearly a constant
-_LONG, _LONG_NOISE = 128, (-1.5, 3)  # only so many values can show a level that is calmer still
+_LONG, _LONG_NOISE = 64, (-1.5, 3)  # only so many values can show a level that is calmer still
 _DRIFT_SIZE = -2, 0.5, 0.75
 _SLOPE_SHOCKS = -3.5, -0.5  # small, or the trend would follow the noise
 _PASSING_SIZE = -0.7, 1, 0.5

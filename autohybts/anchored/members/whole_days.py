@@ -7,14 +7,14 @@ __all__ = ['WholeDays']
 
 # %% ../../../nbs/54_anchored/members/07_whole_days.ipynb #2088c1c2
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
 
 from autohybts.anchored.averages import running_mean
 from autohybts.anchored.backtest import ANCHOR, Backtest
-from autohybts.anchored.effects.adjustment import Adjusted
+from autohybts.anchored.effects.adjustment import Adjusted, unadjusted
 from autohybts.anchored.members.features import past_of, seasons_back
 from autohybts.anchored.members.long_lags import gcv_ridge
 from autohybts.anchored.members.pooled import Pooled
@@ -80,6 +80,7 @@ class WholeDays(Member, Fitted):
         return self if plan.stride > 1 and not plan.lean else None
 
     def predict(self, asked: Backtest) -> FloatArray:
+        asked = replace(asked, adjusted=unadjusted(asked.adjusted))
         adjusted, batch, past = asked.adjusted, asked.batch, past_of(asked.adjusted)
         origins, steps, day = asked.origins[asked.tested], np.arange(batch.horizon), batch.season
         made = np.full((len(batch), len(origins), batch.horizon), np.nan)
