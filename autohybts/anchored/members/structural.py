@@ -41,7 +41,7 @@ class _Bank:
 # %% ../../../nbs/54_anchored/members/01_structural.ipynb #01bbe4ed
 # Each range is in powers of ten, with the share of the models that have the part at all.
 _NOISE = -1.5, 1.5  # beside the level's shocks: from a random walk to nearly a constant
-_LONG, _LONG_NOISE = 64, (-1.5, 3)  # only so many values can show a level that is calmer still
+_LONG, _LONG_NOISE = 128, (-1.5, 3)  # only so many values can show a level that is calmer still
 _DRIFT_SIZE = -2, 0.5, 0.75
 _SLOPE_SHOCKS = -3.5, -0.5  # small, or the trend would follow the noise
 _PASSING_SIZE = -0.7, 1, 0.5
@@ -59,7 +59,10 @@ def _bank(seasons: tuple[float, ...], length: int) -> _Bank:
     # Multiples of the roots of primes fill the unit cube evenly, with no random numbers.
     primes = [2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31]
     draws = np.outer(np.sqrt(primes), np.arange(1, _MODELS + 1)) % 1
-    level = 1 / (1 + _ratio(draws[0], *(_LONG_NOISE if length > _LONG else _NOISE)))
+    is_calm = length > _LONG or any(
+        season in (5, 6, 7) for season in seasons
+    )  # days move a level little
+    level = 1 / (1 + _ratio(draws[0], *(_LONG_NOISE if is_calm else _NOISE)))
     drift = level * _ratio(draws[1], *_DRIFT_SIZE)
     slope = level * _ratio(draws[2], *_SLOPE_SHOCKS)
     passing = _ratio(draws[3], *_PASSING_SIZE)
