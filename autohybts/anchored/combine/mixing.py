@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from autohybts.anchored.averages import NORMAL_SPREAD
 from autohybts.anchored.backtest import LEVELS, MEDIAN, Backtest, distinct_times
 from autohybts.anchored.batch import by_series
 from autohybts.anchored.combine.counts import COUNT_SOURCES, count_sources
@@ -158,6 +159,7 @@ def with_disagreement(
 
     shares = (weights.swapaxes(1, 2) @ bands(asked.batch.horizon)).swapaxes(0, 1)[:, :, None]
     made = np.array([one[:, rows] for one in asked.forecasts.values()])
-    variance = (shares * (made - (shares * made).sum(0)) ** 2).sum(0)
+    # From absolute distances, so that one wild contender with a tiny share does not decide.
+    variance = (NORMAL_SPREAD * (shares * np.abs(made - (shares * made).sum(0))).sum(0)) ** 2
     z = ndtri(LEVELS).clip(-_FURTHEST, _FURTHEST)[:, None, None, None]
     return np.asarray(np.sign(z) * np.sqrt((_ROOM * offsets) ** 2 + z**2 * variance))
