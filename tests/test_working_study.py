@@ -70,6 +70,7 @@ def test_a_forecaster_sees_the_past_and_the_known_columns_only(tmp_path, develop
         assert {k: list(v) for k, v in panel[0].known.items()} == {
             "offer": rows.offer[: origin + HORIZON].tolist()
         }
+        assert panel[0].past["visits"].tolist() == rows.visits[:origin].tolist()
         assert panel[0].calendar.season == 7  # its own, not the task's
 
 
@@ -134,6 +135,13 @@ def test_the_command_compares_with_the_peers_and_resumes(tmp_path, capsys):
     assert (list(result["tasks"]), result["peers"]) == (["plain"], {})
     assert main([*line, "--tasks", "absent"]) != 0
     assert main([str(tmp_path), "--out", str(tmp_path / "peers.csv")]) != 0
+
+
+def test_the_last_windows_are_compared_with_the_same_of_the_peers(tmp_path):
+    write_folder(tmp_path)
+    every, last = (run_working(tmp_path, seasonal_naive, last=count) for count in (None, 1))
+    assert list(last.sql) == list(every.groupby("task", sort=False).sql.last())
+    assert summarise_working(last, every)["peers"]["seasonal_naive"]["sql_ratio"] == 1
 
 
 def test_workers_give_the_same_scores(tmp_path):

@@ -20,7 +20,8 @@ import pandas as pd
 from airas_eval import evaluate
 from airas_eval.metrics.forecast_error import seasonal_scale
 from airas_eval.metrics.quantiles import DECILES
-from autohybts.anchored import AnchoredForecaster, PretrainedForecaster
+from autohybts.anchored.engine import AnchoredForecaster
+from autohybts.anchored.pretrained.alone import PretrainedForecaster
 from autohybts.anchored.pretrained.loading import Pretrained, find_model
 from autohybts.benchmarks.results import describe_coverage, write_results
 from autohybts.benchmarks.study.flags import add_pretrained_flag, add_run_flags, run_options
@@ -45,7 +46,7 @@ from autohybts.benchmarks.working.tasks import (
 from autohybts.console import run_command
 from autohybts.distributions.forecast import Forecast, Refusal
 from autohybts.distributions.protocol import Forecaster
-from autohybts.errors import ConfigurationError, InsufficientHistoryError, ModelError
+from autohybts.errors import ConfigurationError, InsufficientHistoryError, ModelError, require_count
 from autohybts.files import StrPath, require_writable, write_json
 
 # %% ../../../nbs/63_benchmarks/working/03_working_study.ipynb #e141338c
@@ -100,6 +101,7 @@ def run_working(
     *,
     tasks: Sequence[str] | None = None,  # names from the folder's tasks.json; None for all
     development: bool = False,  # as many windows, just before the scored ones, which are not used
+    last: int | None = None,  # only so many of each task's windows
     seed: int = 0,
     **run: Any,  # `checkpoint`, `resume`, `n_jobs` and the other options of `run_study`
 ) -> pd.DataFrame:
@@ -109,10 +111,12 @@ def run_working(
         StudyCase({"task": task.name, "window": window.number}, window)
         for task in chosen
         for window in windows(task, read_rows(Path(folder), task), development)
+        if last is None or window.number >= task.windows - require_count("last", last)
     ]
     design = {t.name: vars(t) | {"forecaster": forecaster_for(t).identity()} for t in chosen}
     protocol = protocol_header(WORKING_SCHEMA) | {
         "development": development,
+        **({"last": last} if last else {}),
         "seed": seed,
         "design": design,
     }
@@ -128,6 +132,7 @@ def _parser() -> argparse.ArgumentParser:
     add("folder", type=Path, metavar="FOLDER", help="with tasks.json and a Parquet table per task")
     add("--tasks", nargs="+", metavar="NAME", help="default: all")
     add("--development", action="store_true", help="score the windows before the scored ones")
+    add("--last", type=int, metavar="N", help="score only the last N windows of each task")
     add("--seed", type=int, default=0, help="of the forecaster")
     add("--summary", type=Path, metavar="FILE.json", help="the figures behind the printed tables")
     add_pretrained_flag(parser)
@@ -144,7 +149,7 @@ def _study(arguments: argparse.Namespace) -> None:
     if arguments.summary:
         require_writable(arguments.summary, arguments.checkpoint, arguments.out, *inputs)
     peers = read_peers(peers_file) if peers_file.exists() and not arguments.development else None
-    options = {name: getattr(arguments, name) for name in ("tasks", "development", "seed")}
+    options = {name: getattr(arguments, name) for name in ("tasks", "development", "last", "seed")}
     if arguments.pretrained is not None:
         model = find_model(arguments.pretrained)
         options["forecaster_for"] = partial(_with_model, model, arguments.alone)

@@ -81,6 +81,8 @@ def summarise_working(table: pd.DataFrame, peers: pd.DataFrame | None = None) ->
         raise DataValidationError(
             "The peers' scores are for the scored windows, not for development."
         )
+    if peers is not None and protocol.get("last"):
+        peers = peers.merge(table[["task", "window"]])
     ours = _by_task(table)
     rivals = {} if peers is None else {str(name): rows for name, rows in peers.groupby("system")}
     complete = {name: _whole_tasks(rows, table) for name, rows in rivals.items()}
