@@ -264,3 +264,18 @@ def test_ids_of_a_text_file_lose_nothing(tmp_path):
     model = AutoHybridForecaster(1, id_col=["store", "model"], target="units")
     made = model.fit(tmp_path / "sales.csv").predict()
     assert made[["store", "model_"]].to_numpy().tolist() == [[7, "007"], [8, "008"]]
+
+
+def test_totals_do_not_hold_back_a_plan():
+    """Among many items the share on promotion hardly varies, so the total has never seen all of them."""
+    rng, keys = np.random.default_rng(0), pd.MultiIndex.from_product([range(40), DAYS[:133]])
+    promo = 1 * (rng.random(len(keys)) < 0.1)
+    units = np.where(keys.codes[1] < 119, rng.poisson(50 * (1 + 0.5 * promo)), np.nan)
+    rows = pd.DataFrame({"promo": promo, "units": units}, keys.set_names(["item", "date"]))
+    plans = {"all": plan(1), "none": plan(0)}
+    model = AutoHybridForecaster(14, id_col="item", known="promo", totals=True, future=plans)
+    made = model.fit(rows).predict()
+    assert_allclose(grid(made.query("series_id == '*'")).mean(1), [3000, 2000], rtol=0.05)
+    but_one = grid(model.predict(future=plan(0, item=39)))
+    assert_allclose(but_one[1:40], grid(made)[1:40])
+    assert_allclose(but_one[40].mean(), 50, rtol=0.1)

@@ -120,11 +120,24 @@ def _moved(one: Forecast, mean: FloatArray, low: float, high: float) -> Forecast
     return replace(one, low=low, high=high, whole=whole, **moved)
 
 
+def _moved_alike(one: Forecast, other: Forecast) -> FloatArray:
+    if not other.decision or (before := other.decision.unreconciled) is None:
+        return one.mean
+    scales = (one.low >= 0) & (before > 0) & (other.mean <= _STRETCH[1] * before)
+    return np.asarray(
+        one.mean
+        + (other.mean - before) * np.where(scales, one.mean / np.where(scales, before, 1), 1)
+    )
+
+
 def reconcile(
     totals: Sequence[Forecast],
     parts: Sequence[Forecast],  # all with quantiles, and for the same periods
     members: Sequence[Sequence[int]],  # for each total, the places of its parts
     held: Sequence[int] = (),  # the places of parts that must not move
+    like: Sequence[
+        Forecast
+    ] = (),  # the same parts under another plan, reconciled: move as they did
 ) -> list[Forecast]:
     """The totals and then the parts, with expected values that add up as their points."""
     if not totals:
@@ -133,7 +146,13 @@ def reconcile(
     deviations = np.array([_deviation(one) for one in parts])
     deviations[list(held)] = 0
     wholes, each = (np.array([one.mean for one in level]) for level in (totals, parts))
-    found = _closest(sums, wholes, each, deviations, limits.T)
+    for at, one in enumerate(totals):
+        if one.decision and one.decision.accidents.unseen:
+            wholes[at] = each[list(members[at])].sum(0)
+    if like:
+        found = np.array(list(map(_moved_alike, parts, like))).clip(*limits.T[..., None])
+    else:
+        found = _closest(sums, wholes, each, deviations, limits.T)
     means, limits = (np.r_[sums @ rows, rows] for rows in (found, limits))
     return [_moved(*one) for one in zip([*totals, *parts], means, *limits.T.tolist(), strict=True)]
 

@@ -160,7 +160,10 @@ class AutoHybridForecaster(Running):
                 plans = planned(self._data(), future, self._as_fitted(), max(horizon, fitted))
             other = copy(self).set_params(fh=max(horizon, fitted))
             models = [] if horizon > fitted else self.models_
-            other._forecast(plans, models, self.events_, self.pretrained_, describe=False)
+            like = next(iter(self._answered().values())).answers if models and self.totals else ()
+            other._forecast(
+                plans, models, self.events_, self.pretrained_, describe=False, like=like
+            )
             runs, describe = other._runs, lambda: other._described()._results()
             for line in (line for name in runs for line in alert_lines(other._unusual(name))):
                 warnings.warn(line, stacklevel=3)

@@ -70,7 +70,11 @@ def _answers(
 
 
 def _forecasts(
-    given: ForecasterOptions, forecasters: Sequence[Forecaster], panel: Panel, workers: Workers
+    given: ForecasterOptions,
+    forecasters: Sequence[Forecaster],
+    panel: Panel,
+    workers: Workers,
+    like: Sequence[Answer],
 ) -> tuple[Panel, list[Answer], dict[str, str]]:
     """The panel as it was forecast, the answers within their bounds, and the refusals.
 
@@ -86,7 +90,7 @@ def _forecasts(
     ]
     if given.totals:
         return forecast_with_totals(
-            panel, asks[0], asks[-1], outputs.low, outputs.high, given.same_start
+            panel, asks[0], asks[-1], outputs.low, outputs.high, given.same_start, like
         )
     if given.same_start:
         panel = replace(panel, series=list(map(padded, panel.series, periods_behind(panel.series))))
@@ -153,6 +157,7 @@ class Running(ForecasterOptions):
         executor: Any = None,
         progress: Progress | None = None,
         describe: bool = True,
+        like: Sequence[Answer] = (),  # to reconcile like; by default, the first plan's
     ) -> Self:
         """Forecast with these models, learning whatever they lack. Nothing changes if that fails."""
         boards: list[pd.DataFrame] = []
@@ -165,8 +170,9 @@ class Running(ForecasterOptions):
         with open_workers(self.n_jobs, self.scheduler, executor) as workers:
             for name, planned_panel in plans.items():
                 panel, answers, refused = _forecasts(
-                    self, kept or [forecaster], planned_panel, workers
+                    self, kept or [forecaster], planned_panel, workers, like
                 )
+                like = like or answers
                 require_none_refused(refused, self.skip_refused)
                 each = forecast_table(answers, replace(outputs, cumulative=False, mean=True))
                 running = forecast_table(answers, outputs) if self.cumulative else None

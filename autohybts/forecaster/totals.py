@@ -134,7 +134,12 @@ def _explained(answer: Answer, after: Forecast, name: str) -> Answer:
     premium = (
         before.mean.sum() / before.point.sum() if before.low >= 0 and before.point.any() else 1.0
     )
-    decision = replace(decision, explanation=decision.explanation + why, premium=float(premium))
+    decision = replace(
+        decision,
+        explanation=decision.explanation + why,
+        premium=float(premium),
+        unreconciled=before.mean,
+    )
     return replace(series, series_id=name), replace(after, series_id=name, decision=decision)
 
 # %% ../../nbs/59_forecaster/08_totals.ipynb #1e5bdb4f
@@ -154,7 +159,12 @@ def _of_totals(
 
 
 def _reconciled(
-    parts: Parts, totals: Sequence[_Total], own: Mapping[int, Answer], ask: Ask, horizon: int
+    parts: Parts,
+    totals: Sequence[_Total],
+    own: Mapping[int, Answer],
+    ask: Ask,
+    horizon: int,
+    like: Mapping[str, Forecast],
 ) -> list[Answer]:
     """An answer for each total, and then for each part in `own`."""
     distinct = list({one.rows: one for one in reversed(totals) if one.rows[1:]}.values())
@@ -166,6 +176,7 @@ def _reconciled(
         [made for _, made in own.values()],
         [[place[at] for at in total.rows] for total in distinct],
         [place[at] for at in held],
+        [like.get(one.series_id, made) for one, made in own.values()] if like else (),
     )
     rows = [*(total.rows for total in distinct), *((at,) for at in own)]
     by_rows = dict(zip(rows, zip([*summed, *own.values()], after, strict=True), strict=True))
@@ -180,6 +191,7 @@ def forecast_with_totals(
     low: float = -np.inf,  # of each part; a total's bounds are the sums of its parts'
     high: float = np.inf,
     all_go_on: bool = False,  # no part is taken to have stopped
+    like: Sequence[Answer] = (),  # those of another plan, whose reconciliation to follow
 ) -> tuple[Panel, list[Answer], dict[str, str]]:
     """The panel with its totals and notes, the reconciled answers, and the refusals."""
     parts, keys, notes = _parts(panel, all_go_on)
@@ -192,7 +204,9 @@ def forecast_with_totals(
             series, forecast = made.get(name) or _nothing(parts.whole(at), horizon)
             own[at] = series, forecast.within(low, high)
     totals = _totals(parts, keys, list(own))
-    answers = _reconciled(parts, totals, own, ask_totals, horizon)
+    answers = _reconciled(
+        parts, totals, own, ask_totals, horizon, {one.series_id: made for one, made in like}
+    )
     panel = _joined(panel, parts, keys, totals)
     notes += _notes(panel, parts, refused, {at for at, (_, one) in own.items() if one.discontinued})
     return replace(panel, notes=list(dict.fromkeys(panel.notes + notes))), answers, refused
