@@ -38,8 +38,18 @@ def _by_hour(columns: Columns, daily: Columns, size: float = _LIKELY) -> Columns
 _BENDS = -0.5, 0.0, 0.5  # in two standard deviations from the mean
 
 
-def _bent(x: FloatArray) -> Columns:
-    return [x] + [np.maximum(x - bend, 0) for bend in _BENDS]
+_FEW_VALUES = 12
+
+
+def _bent(x: FloatArray, past: int | None = None) -> Columns:
+    """Between the few values that a price has had, nothing shows a bend, so the effect runs straight."""
+    bends = [np.maximum(x - bend, 0) for bend in _BENDS]
+    for at, row in enumerate(x if past else ()):
+        if 1 < len(seen := np.unique(row[:past])) <= _FEW_VALUES:
+            inside = (row > seen[0]) & (row < seen[-1])
+            for column, bend in zip(bends, _BENDS, strict=True):
+                column[at, inside] = np.interp(row[inside], seen, np.maximum(seen - bend, 0))
+    return [x, *bends]
 
 
 _CARRY_OVER = 2.5, 6  # memories, in periods
@@ -51,14 +61,14 @@ def _echoes(x: FloatArray, daily: Columns) -> Columns:
     return [_POSSIBLE * before, *carried]
 
 
-def _of_known(rows: FloatArray, measured: bool, batch: Batch, daily: Columns) -> Columns:
+def _of_known(rows: FloatArray, measured: bool, batch: Batch, daily: Columns, past: int) -> Columns:
     if not measured:
         lagged = [
             echo for row in rows for echo in _echoes(row, daily)[: 1 if len(rows) > 1 else None]
         ]
         return _by_hour(list(rows), daily[: 8 if len(rows) < 3 else 2]) + lagged
     x = rows[0] / 2  # as wide as a flag
-    columns = [*_by_hour(_bent(x), daily[:4]), *_echoes(x, daily)]
+    columns = [*_by_hour(_bent(x, past), daily[:4]), *_echoes(x, daily)]
     if daily and batch.dates:  # heat builds up, and matters differently when offices are empty
         weekend = batch.dates.weekend
         columns += _bent(running_mean(x, max(0.5 / batch.dates.step, 2)))
@@ -188,7 +198,7 @@ class Design:
         for name, encoding in self.encodings.items():
             rows = encoding.numbers(batch.known[name], past)
             if len(rows):
-                found[True, name] = _of_known(rows, encoding.states is None, batch, daily)
+                found[True, name] = _of_known(rows, encoding.states is None, batch, daily, past)
         return found
 
     def columns(self, batch: Batch, past: int) -> dict[Cause, Columns]:
