@@ -135,6 +135,12 @@ def test_past_forecasts_did_not_see_what_they_forecast():
         guarded.predict(components=True)
 
 
+def test_a_price_between_two_that_were_seen_has_an_effect_between_theirs(model):
+    plans = {price: pd.DataFrame({"price": price}, DAYS[500:]) for price in (2.1, 2.25, 2.4)}
+    made = model.predict(future=plans, components=True)
+    assert_allclose(made.groupby("scenario")["effect_price"].mean(), [80, 50, 20], atol=12)
+
+
 def test_a_totals_error_is_that_of_its_reconciled_forecasts(tmp_path):
     """Each item has its own promotions, which the total's own forecast cannot see."""
     rng, rows = np.random.default_rng(0), []
@@ -144,16 +150,26 @@ def test_a_totals_error_is_that_of_its_reconciled_forecasts(tmp_path):
         rows.append(pd.DataFrame({"item": f"i{item}", "promo": promo, "units": units}, DAYS))
     model = AutoHybridForecaster(7, known="promo", target="units", totals=True)
     rows = pd.concat(rows).reset_index()
-    real = (
-        model.backtest(rows, 12, refit_every=12).scores("series_id").loc[("*", "autohybts"), "mae"]
-    )
     model.fit(rows.assign(units=rows["units"].mask(rows["date"] >= DAYS[507])))
     quoted, direct = model.misses_["error"]["*"], model.summary_["validation_error"]["*"]
-    assert quoted == pytest.approx(real, rel=0.25) and direct > 1.3 * quoted
+    parts = model.fitted_.query("series_id != '*'")
+    summed = parts.groupby(["origin", "timestamp"])["error"].sum().abs().mean()
+    assert 1.1 * summed < quoted < direct / 1.2
     loaded = load_model(save_model(model, tmp_path / "model.zip"))
     assert loaded.update(rows[rows["date"] == DAYS[0]]).misses_["error"]["*"] == pytest.approx(
         quoted
     )
+
+
+def test_a_backtest_bears_out_a_totals_error():
+    rng = np.random.default_rng(0)
+    days = WEEK[:200, None] + rng.normal(0, 6, (200, 1))
+    shops = pd.DataFrame(100 + days + rng.normal(0, 8, (200, 4)), DAYS[:200], list("abcd"))
+    model = AutoHybridForecaster(7, totals=True).fit(shops)
+    real = (
+        model.backtest(shops, 7, refit_every=7).scores("series_id").loc[("*", "autohybts"), "mae"]
+    )
+    assert model.misses_["error"]["*"] == pytest.approx(real, rel=0.15)
 
 
 @pytest.mark.parametrize("cumulative", [False, True])
@@ -199,3 +215,13 @@ def test_the_intervals_of_lifts_hold_in_most_series():
     found = AutoHybridForecaster(7, known="promo", id_col="item").fit(rows).lifts()
     assert np.mean((found["lift_lo"] < lifts) & (lifts < found["lift_hi"])) >= 0.85
     assert (found["lift_hi"] - found["lift_lo"]).median() < 0.4
+
+
+def test_a_new_product_has_the_effects_that_it_borrowed():
+    elders = pd.concat([SHOP, SHOP.assign(item=SHOP["item"] + " too")])
+    new = SHOP.query("item == 'bun' and units.isna()").assign(item="pie")
+    model = AutoHybridForecaster(14, known=KNOWN).fit(pd.concat([elders, new]))
+    made = model.predict(components=True).query("item == 'pie'")
+    assert_adds_up(made)
+    assert (made["effect_price"] / made["baseline"])[7:].between(0.15, 0.4).all()
+    assert made["baseline"].std() < 0.03 * made["baseline"].mean()

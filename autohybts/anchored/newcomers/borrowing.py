@@ -6,8 +6,10 @@
 __all__ = ['with_plan_of', 'borrowed']
 
 # %% ../../../nbs/54_anchored/newcomers/02_borrowing.ipynb #2175f76d
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -70,6 +72,21 @@ def _widened(values: FloatArray, spread: FloatArray) -> FloatArray:
     return np.array([np.interp(LEVELS, *pair) for pair in zip(ranks.T, ordered.T, strict=True)]).T
 
 
+def _lent_effects(
+    theirs: Sequence[Forecast], sizes: FloatArray, own: Forecast, lent: FloatArray, share: float
+) -> dict[str, FloatArray]:
+    """Each cause keeps the share that it has in the lenders' forecasts."""
+    usual, found = (
+        sum(one.point / size for one, size in zip(theirs, sizes, strict=True)),
+        defaultdict[str, Any](float),
+    )
+    scale = (1 - share) * lent / np.where(usual, usual, np.inf)
+    for made, weight in [*zip(theirs, scale / sizes, strict=True), (own, share)]:
+        for name, effect in made.effects_on(made.point).items():
+            found[name] += weight * effect
+    return dict(found)
+
+
 def borrowed(loan: Loan, theirs: Sequence[Forecast], own: Forecast) -> Forecast:
     """The forecast of a new series, from its lenders' and its own."""
     series, count, sizes = loan.new.series, compared(loan.new), loan.sizes[:, None]
@@ -91,6 +108,7 @@ def borrowed(loan: Loan, theirs: Sequence[Forecast], own: Forecast) -> Forecast:
     )
     contenders = Contender(_LABEL, 1 - share, None), Contender("its own past", share, None)
     decision = Decision(_LABEL, contenders=contenders[: 1 + (share > 0)], lenders=len(theirs))
+    decision = replace(decision, additions=_lent_effects(theirs, sizes, own, lent[0], share))
     errors = np.log1p((values[-4] - values[3]) / (lent[1] + 1e-300) / 2.56) ** 2
     lasting = spread**2 / (spread**2 + errors)  # a wrong level is wrong at every step
     whole = own.whole and all(one.whole for one in theirs)
