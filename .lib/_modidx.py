@@ -1852,6 +1852,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                      'autohybts/anchored/newcomers/elders.py'),
                                                      'autohybts.anchored.newcomers.elders._misses': ( '54_anchored/newcomers/elders.html#_misses',
                                                                                                       'autohybts/anchored/newcomers/elders.py'),
+                                                     'autohybts.anchored.newcomers.elders._nearest': ( '54_anchored/newcomers/elders.html#_nearest',
+                                                                                                       'autohybts/anchored/newcomers/elders.py'),
                                                      'autohybts.anchored.newcomers.elders.compared': ( '54_anchored/newcomers/elders.html#compared',
                                                                                                        'autohybts/anchored/newcomers/elders.py'),
                                                      'autohybts.anchored.newcomers.elders.generations': ( '54_anchored/newcomers/elders.html#generations',

@@ -65,7 +65,7 @@ def _alike(labels: pd.DataFrame, columns: Sequence[str], own: Mapping[str, str])
 
 # %% ../../../nbs/54_anchored/newcomers/01_elders.ipynb #48a43928
 _RECENT = 6  # values that give the level, or a season if it is about a week
-_LENDERS = 20
+_LENDERS, _FURTHER = 20, 1.5  # the most; in logs, beyond the second nearest
 
 
 class Loan(NamedTuple):
@@ -75,6 +75,13 @@ class Loan(NamedTuple):
     lenders: list[Entry]  # of the shape and the uncertainty
     sizes: FloatArray  # the level of each lender
     levels: FloatArray  # of the elders whose level it is likely to have
+
+
+def _nearest(sizes: FloatArray, own: float) -> IntArray:
+    """The elders nearest in size, since the ups and downs of a far smaller one are mostly noise."""
+    distances = np.abs(np.log(sizes) - np.log(abs(own)))
+    order = np.argsort(distances, kind="stable")[:_LENDERS]
+    return np.asarray(order[distances[order] <= distances[order[:2]].max() + _FURTHER])
 
 
 def compared(new: Entry) -> int:
@@ -103,5 +110,6 @@ def loans(
         ]
         for one in (one for one in new if compared(one) == count):
             by_shape, by_level = (_alike(labels, best, one.series.static) for best in columns)
-            rows = evenly(by_shape.tolist(), _LENDERS)
+            own = one.series.values[-count:].mean() or np.median(sizes[by_level])
+            rows = by_shape[_nearest(sizes[by_shape], own)]
             yield Loan(one, [made[row][0] for row in rows], sizes[rows], sizes[by_level])
