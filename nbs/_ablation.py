@@ -21,6 +21,7 @@ STEPS = {  # each variant of the default forecaster, and the one that it is meas
     "Those three together, against the anchor alone": ("default", "anchor alone"),
     "Effects, against none": ("default", "no effects"),
     "Calibration, against none": ("default", "no calibration"),
+    "Widening where members disagree, against none": ("default", "no disagreement"),
 }
 FREQUENCIES = ["yearly", "quarterly", "monthly", "weekly", "daily", "hourly"]
 PANELS = ["M3 and Tourism", "monthly or slower", "weekly", "daily", "within a day"]
@@ -148,7 +149,7 @@ def finding() -> str:
     search = search_differences(log_errors(search_rows()))
     ladder = ladder_differences(ladder_rows())
     bases, origins, guards, *_, averaging, _, default = (_effect(search[name]) for name in search)
-    *_, weights, challengers, effects, calibration = (_effect(ladder[name]) for name in ladder)
+    *_, weights, challengers, effects, calibration, _ = (_effect(ladder[s]) for s in ladder)
     return f"""\
 **In a guarded search**, on {len(search)} series of M3, Tourism and M4, with 95% intervals:
 

@@ -19,7 +19,7 @@ import numpy as np
 import pandas as pd
 
 from airas_eval.metrics.quantiles import DECILES, interval_coverage, mean_error
-from autohybts.anchored import AnchoredForecaster, calibration
+from autohybts.anchored import AnchoredForecaster, calibration, prediction
 from autohybts.anchored.backtest import SEASONAL_NAIVE
 from autohybts.anchored.dates import Grid
 from autohybts.anchored.members import lineup
@@ -83,9 +83,14 @@ def variants(
     yield "default", answers, fits[0]
     for name, (field, value) in _OVERWRITTEN.items():
         yield name, overwritten(model, field, value).predict(panel), fits[0] - sum(learning[field])
+    unwidened = patch.object(prediction, "with_disagreement", lambda offsets, *_: offsets)
+    with unwidened:
+        answers = model.predict(panel)
+    yield "no disagreement", answers, fits[0]
 
     few = [one for one in lineup.MEMBERS if one.role == "anchor" or one.name == SEASONAL_NAIVE]
     with (
+        unwidened,
         patch.object(lineup, "MEMBERS", few),
         patch.object(calibration, "blend_weights", _all_to_the_anchor),
     ):
