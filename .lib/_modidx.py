@@ -1377,6 +1377,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                'autohybts/anchored/effects/peaks.py'),
                                                   'autohybts.anchored.effects.peaks._may_peak': ( '54_anchored/effects/peaks.html#_may_peak',
                                                                                                   'autohybts/anchored/effects/peaks.py'),
+                                                  'autohybts.anchored.effects.peaks._noise': ( '54_anchored/effects/peaks.html#_noise',
+                                                                                               'autohybts/anchored/effects/peaks.py'),
                                                   'autohybts.anchored.effects.peaks._of_series': ( '54_anchored/effects/peaks.html#_of_series',
                                                                                                    'autohybts/anchored/effects/peaks.py'),
                                                   'autohybts.anchored.effects.peaks.yearly_peaks': ( '54_anchored/effects/peaks.html#yearly_peaks',

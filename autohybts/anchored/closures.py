@@ -55,6 +55,9 @@ _STEADY = 0.25  # with a larger share of zeros in its season, demand is merely s
 
 def off_season(y: FloatArray, dates: Dates) -> BoolArray:
     """The periods, past and future, that lie in it; NaN in `y` is ignored."""
+    pauses = np.diff(np.flatnonzero(np.r_[True, np.abs(y) > 0, True])) - 1
+    if pauses.max() * dates.step < _OFF_SEASON:
+        return np.zeros(len(dates.day), bool)
     date, seen = dates.date, np.isfinite(y)
     sold = np.unique(date[: len(y)][seen & (y != 0)])
     if not len(sold):

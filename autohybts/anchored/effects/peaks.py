@@ -21,14 +21,19 @@ _OUTSTANDING = 10.0  # median absolute differences: nearly seven standard deviat
 _MONTHS = 48  # from which the seasonal methods keep a peak by themselves
 
 
-def _apart(x: FloatArray, year: int) -> tuple[FloatArray, FloatArray, float]:
+def _noise(x: FloatArray) -> float:
+    """The median distance from the level that the changes imply. Among small counts, most distances are zero."""
+    return float(quantile(np.abs(np.diff(x[np.isfinite(x)])), 0.8)) / 3
+
+
+def _apart(x: FloatArray, year: int, least: float) -> tuple[FloatArray, FloatArray, float]:
     """The level of `x`, the differences from it, and their usual size; NaN where `x` is."""
     from scipy.ndimage import median_filter
 
     seen, (level, rest) = np.isfinite(x), np.full((2, len(x)), np.nan)
     level[seen] = median_filter(x[seen], min(year, int(seen.sum())))
     rest[seen] = x[seen] - level[seen]
-    return level, rest, float(median(np.abs(rest[seen]))) + 1e-9
+    return level, rest, max(float(median(np.abs(rest[seen]))), least) + 1e-9
 
 
 def _may_peak(z: FloatArray, week: int, year: int) -> BoolArray:
@@ -36,7 +41,7 @@ def _may_peak(z: FloatArray, week: int, year: int) -> BoolArray:
     blocks = quantile(z[:, z.shape[1] % week :].reshape(len(z), -1, week), 0.5)
     found = np.isfinite(blocks).sum(1) > year // week // 2
     for at in np.flatnonzero(found):
-        _, rest, usual = _apart(blocks[at], year // week)
+        _, rest, usual = _apart(blocks[at], year // week, _noise(z[at]) / week**0.5)
         found[at] = np.nanmax(np.abs(rest)) > 0.7 * _OUTSTANDING * usual
     return np.asarray(found)
 
@@ -55,10 +60,10 @@ def _of_series(
     from scipy.ndimage import label, median_filter
 
     times = np.flatnonzero(np.isfinite(x))
-    x, key = x[times], dates.anniversary
+    x, key, least = x[times], dates.anniversary, _noise(x) / week**0.5
     if week > 1:
         x = median_filter(x - medians_by(dates.weekday[times], x - median_filter(x, week)), week)
-    level, rest, usual = _apart(x, year)
+    level, rest, usual = _apart(x, year, least)
     table = np.full((key.max() + 1, 3), np.nan)
     back = pd.Series(key[times]).groupby(key[times]).cumcount(ascending=False).to_numpy()
     table[key[times][back < 3], back[back < 3]] = rest[back < 3]

@@ -244,7 +244,9 @@ class Steady(Local):
 
     def fit(self, sample: Sample) -> Fitted | None:
         seasons = sample.likeness.seasons
-        return super().fit(sample) if len(seasons) < 2 and sum(seasons) < _LONGEST_WAVE else None
+        suits = len(seasons) < 2 and sum(seasons) < _LONGEST_WAVE
+        suits &= not (sample.plan.lean and sum(seasons) in (5, 6, 7))  # see `Structural`
+        return super().fit(sample) if suits else None
 
     def predict(self, asked: Backtest) -> FloatArray:
         made = (
