@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from autohybts import AutoHybridForecaster
+from autohybts.benchmarks.calibration.claims import run_claims
 
 WEEKS = pd.date_range("2023-01-02", periods=64, freq="W-MON")
 SIZES = {"bread": 400, "cake": 40}
@@ -107,6 +108,11 @@ def test_a_falling_line_keeps_its_slope(seed):
     y = pd.Series(line[:60] + np.random.default_rng(seed).normal(size=60), months)
     made = AutoHybridForecaster(fh=12).fit(y).predict().y_pred
     assert_allclose(made.diff().mean(), -2, rtol=0.08)
+
+
+def test_a_column_that_only_shares_a_trend_gets_no_delayed_effect():
+    panels = run_claims({10: 15}, "calibration", ["shared trend"], checked=0, scored=0)
+    assert np.count_nonzero(panels["column"]) <= 1
 
 
 def test_the_level_of_steady_daily_counts_hardly_follows_their_noise():

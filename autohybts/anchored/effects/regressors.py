@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from autohybts.anchored.averages import delayed, fading_sums, running_mean
+from autohybts.anchored.averages import running_mean
 from autohybts.anchored.batch import Batch
 from autohybts.anchored.dates import YEAR, Dates, per_calendar
 from autohybts.anchored.effects.known import Encoding, encodings
@@ -56,8 +56,9 @@ _CARRY_OVER = 2.5, 6  # memories, in periods
 
 
 def _echoes(x: FloatArray, daily: Columns) -> Columns:
-    before = delayed(x, 1)
-    carried = [fading_sums(before, n) * _UNLIKELY / n**0.5 for n in _CARRY_OVER if not daily]
+    # Sums that start from zero would rise at first, and pass for the cause of any trend.
+    before = np.concatenate([x[..., :1], x[..., :-1]], -1)
+    carried = [running_mean(before, n) * _UNLIKELY * n**0.5 for n in _CARRY_OVER if not daily]
     return [_POSSIBLE * before, *carried]
 
 
