@@ -17,7 +17,7 @@ import pandas as pd
 from autohybts.anchored.batch import Batch
 from autohybts.anchored.batching import Entry, Job
 from autohybts.anchored.engine import AnchoredForecaster
-from autohybts.anchored.pretrained.asking import CONTEXT, Question, ask
+from autohybts.anchored.pretrained.asking import Question, ask
 from autohybts.anchored.pretrained.loading import Choice, Pretrained, find_model
 from autohybts.arrays import FloatArray
 from autohybts.data.series import RegularSeries
@@ -27,6 +27,9 @@ from autohybts.distributions.protocol import Progress
 from autohybts.parallel import Workers
 
 # %% ../../../nbs/54_anchored/pretrained/04_alone.ipynb #d8c5f7e0
+_WHOLE_CONTEXT = 8192  # all that Chronos-2 takes, so that it is compared at its best
+
+
 def _answer(model: Pretrained, series: Batch, found: FloatArray | None) -> Forecast | Refusal:
     with np.errstate(over="ignore"):
         values = None if found is None else found[:, series.steps] * series.unit
@@ -56,7 +59,7 @@ class PretrainedForecaster:
 
     def identity(self) -> dict[str, Any]:
         days = {name: self._reader.identity()[name] for name in ("holidays", "events")}
-        return {"pretrained": asdict(self.model), "context": CONTEXT} | days
+        return {"pretrained": asdict(self.model), "context": _WHOLE_CONTEXT} | days
 
     def forecast(
         self,
@@ -73,6 +76,8 @@ class PretrainedForecaster:
             reader.batch(Job([Entry(at, panel[at], one)], one.length))
             for at, one in surveys.items()
         ]
-        found = ask(self.model, [Question(one, one.length) for one in read], self.progress)
+        found = ask(
+            self.model, [Question(one, one.length, _WHOLE_CONTEXT) for one in read], self.progress
+        )
         made = dict(zip(surveys, map(partial(_answer, self.model), read, found), strict=True))
         return (answers.get(at) or made[at] for at in range(len(panel)))

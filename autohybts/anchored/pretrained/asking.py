@@ -58,10 +58,11 @@ class Question:
 
     series: Batch  # of one
     origin: int
+    context: int = CONTEXT
 
     @property
     def length(self) -> int:
-        return min(self.origin, CONTEXT)
+        return min(self.origin, self.context)
 
     def columns(self) -> list[NDArray[Any]]:
         """Those worth their cost, over the context and the horizon."""
