@@ -2,25 +2,24 @@ website:
   sidebar:
     contents:
       - index.ipynb
-      - section: Forecasting
+      - section: Forecast
         contents:
           - 00_quickstart.ipynb
-          - 01_a_planners_week.ipynb
-          - 02_stock_and_totals.ipynb
-          - 03_forecast_a_file.ipynb
-          - 04_holidays_and_known_columns.ipynb
-          - 05_pretrained.ipynb
-      - section: Accuracy and speed
+          - 01_forecast_a_file.ipynb
+          - 02_holidays_and_known_columns.ipynb
+          - 04_pretrained.ipynb
+          - 05_accuracy.ipynb
+          - 06_speed.ipynb
+      - section: Plan
         contents:
-          - 06_accuracy.ipynb
-          - 07_speed.ipynb
-      - section: Guarded selection
+          - 07_a_planners_week.ipynb
+          - 08_stock_and_totals.ipynb
+      - section: Study a selection procedure
         contents:
-          - 08_guarded_search.ipynb
           - 09_ablation.ipynb
           - 10_classic_series.ipynb
           - 11_calibration.ipynb
-      - section: Using experiments
+      - section: The guarded search
         contents:
           - 12_panels.ipynb
           - 13_covariates.ipynb
@@ -29,6 +28,7 @@ website:
           - 16_tuning.ipynb
           - 17_saving.ipynb
           - 18_search_speed.ipynb
+          - 19_guarded_search.ipynb
       - section: Running studies
         contents:
           - 20_datasets.ipynb
