@@ -20,7 +20,6 @@ STEPS = {  # each variant of the default forecaster, and the one that it is meas
     "Learned weights, against starting shares": ("default", "starting shares"),
     "Those three together, against the anchor alone": ("default", "anchor alone"),
     "Effects, against none": ("default", "no effects"),
-    "Calibration, against none": ("default", "no calibration"),
     "Widening where members disagree, against none": ("default", "no disagreement"),
 }
 FREQUENCIES = ["yearly", "quarterly", "monthly", "weekly", "daily", "hourly"]
@@ -149,7 +148,7 @@ def finding() -> str:
     search = search_differences(log_errors(search_rows()))
     ladder = ladder_differences(ladder_rows())
     bases, origins, guards, *_, averaging, _, default = (_effect(search[name]) for name in search)
-    *_, weights, challengers, effects, calibration, _ = (_effect(ladder[s]) for s in ladder)
+    *_, weights, challengers, effects, _ = (_effect(ladder[s]) for s in ladder)
     return f"""\
 **In a guarded search**, on {len(search)} series of M3, Tourism and M4, with 95% intervals:
 
@@ -163,5 +162,4 @@ def finding() -> str:
 
 - Adding the challengers to the anchor {challengers}.
 - Learning their weights, and not keeping the starting shares, {weights}.
-- Modelling known columns, holidays and the calendar {effects}.
-- Learning how to mix and widen the quantiles {calibration}."""
+- Modelling known columns, holidays and the calendar {effects}."""
