@@ -21,20 +21,16 @@ website:
           - 11_calibration.ipynb
       - section: The guarded search
         contents:
-          - 12_panels.ipynb
-          - 13_covariates.ipynb
-          - 14_streaming.ipynb
-          - 15_own_models.ipynb
-          - 16_tuning.ipynb
-          - 17_saving.ipynb
-          - 18_search_speed.ipynb
-          - 19_guarded_search.ipynb
-      - section: Running studies
+          - 12_guarded_search.ipynb
+          - 13_guarded_panels_and_covariates.ipynb
+          - 14_guarded_models.ipynb
+          - 15_guarded_speed.ipynb
+      - section: Run your own studies
         contents:
           - 20_datasets.ipynb
           - 21_resumable_studies.ipynb
           - 22_m4_daily_pilot.ipynb
-      - section: Scoring
+      - section: Score
         contents:
           - 23_scoring.ipynb
           - 24_scoring_nas.ipynb

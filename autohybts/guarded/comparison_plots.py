@@ -25,8 +25,8 @@ def plot_leaderboard(run: Run) -> Figure:
     on_search = [finalist.search.score for finalist in finalists]
     on_select = [f.select.score if f.select.coverage == 1 else np.nan for f in finalists]
     ax.hlines(rows, on_search, on_select, color=GREY)
-    ax.plot(on_search, rows, "o", color=BLUE, label="V_search")
-    ax.plot(on_select, rows, "s", color=GREEN, label="V_select")
+    ax.plot(on_search, rows, "o", color=BLUE, label="search windows")
+    ax.plot(on_select, rows, "s", color=GREEN, label="selection windows")
     ax.set_yticks(rows, [as_text(finalist.spec.name) for finalist in finalists])
     ax.set(xlabel=run.evaluator.problem.metrics[0], ylim=(len(rows) - 0.5, -0.5))
     figure.legend(frameon=False, ncols=2, loc="outside upper right")
@@ -35,7 +35,7 @@ def plot_leaderboard(run: Run) -> Figure:
 
 def plot_error_against_cost(run: Run) -> Figure:
     """Every candidate's `V_search` error against what it would cost alone."""
-    figure, (ax,) = new_figure("Error against cost, on V_search")
+    figure, (ax,) = new_figure("Error against cost, on the search windows")
     candidates = ranked(run.search.evaluations)
     for is_hybrid, colour, label in ((False, BLUE, "standalone"), (True, ORANGE, "hybrid")):
         group = [e for e in candidates if e.spec.is_hybrid == is_hybrid]
@@ -69,7 +69,7 @@ def plot_chain(run: Run) -> Figure:
         ax.axvline(threshold, color=INK, ls="--", lw=0.8)
     ax.set_yticks(range(len(decisions)), labels)
     ax.set(
-        xlabel="gain over the champion of the moment (cut off at −1)",
+        xlabel="gain over the current champion (cut off at −1)",
         ylim=(max(1, len(labels)) - 0.5, -0.5),
     )
     return figure

@@ -22,6 +22,7 @@ from autohybts.reporting.figures import BLUE, GREEN, GREY, INK, ORANGE, new_figu
 
 # %% ../../nbs/55_guarded/01_series_plots.ipynb #a25b6c13
 _LAYER_COLOURS = {"search": BLUE, "select": GREEN}
+_LAYER_LABELS = {"search": "search windows", "select": "selection windows"}
 
 
 def pick(series_id: str | None, available: Collection[str]) -> str:
@@ -51,10 +52,10 @@ def _draw_layout(
         ax.barh(
             row, fold.origin - start, left=start, color=GREY, label="training" if row == 0 else None
         )
-        label = f"V_{fold.layer}" if fold.number == 0 else None
+        label = _LAYER_LABELS[fold.layer] if fold.number == 0 else None
         ax.barh(row, fold.horizon, left=fold.origin, color=_LAYER_COLOURS[fold.layer], label=label)
     if n_sealed:
-        ax.axvspan(n, n + n_sealed, color=ORANGE, alpha=0.25, lw=0, label="sealed test")
+        ax.axvspan(n, n + n_sealed, color=ORANGE, alpha=0.25, lw=0, label="test set")
     ax.set_yticks(range(len(folds)), [fold.fold_id for fold in folds], fontsize="x-small")
     ax.set_xlabel("period")
     ax.invert_yaxis()
@@ -133,7 +134,7 @@ def plot_cv_forecasts(series: RegularSeries, evaluation: Evaluation) -> Figure:
     ax.plot(series.index[start:], series.values[start:], color=INK, lw=1)
     for unit, forecast in scored:
         fold = unit.fold
-        label = f"V_{fold.layer}" if fold.number == 0 else None
+        label = _LAYER_LABELS[fold.layer] if fold.number == 0 else None
         dates = series.index[fold.origin : fold.end]
         ax.plot(dates, forecast, ".-", ms=3, color=_LAYER_COLOURS[fold.layer], label=label)
     figure.legend(frameon=False, ncols=2, loc="outside upper right")

@@ -66,7 +66,9 @@ class ExternalResult(Prediction):
 
     def _sections(self) -> list[tuple[str, pd.DataFrame]]:
         defined = self.by_series.iloc[:, 0].notna()
-        return [(f"On the test ({defined.sum()} of {len(defined)} series scored)", self.metrics)]
+        return [
+            (f"On the test set ({defined.sum()} of {len(defined)} series scored)", self.metrics)
+        ]
 
 
 @dataclass(frozen=True, repr=False)
@@ -80,7 +82,10 @@ class ExternalComparison(Shown):
 
     def _sections(self) -> list[tuple[str, pd.DataFrame]]:
         tests = self.tests.set_index("model")[["dm_statistic", "dm_p", "dm_p_holm"]]
-        return [("On the test", self.table), (f"Diebold-Mariano against {self.reference}", tests)]
+        return [
+            ("On the test set", self.table),
+            (f"Diebold-Mariano tests against {self.reference}", tests),
+        ]
 
 # %% ../../../nbs/55_guarded/experiment/08_sealed_test.ipynb #20e6edcf
 class SealedTest:
@@ -105,7 +110,7 @@ class SealedTest:
             if again:
                 return self.opened[key]
             raise SealedTestAccessError(
-                f"{model.candidate.name} has opened this test already; keep that result."
+                f"{model.candidate.name} has already been evaluated on the test set. Use that result."
             )
         frames, errors = [], {}
         for name, truth in truths.items():

@@ -213,11 +213,11 @@ class Comparison(Shown):
         verdicts["verdict"] = verdicts["reason_codes"].map(", ".join)
         return [
             (
-                f"{label}: {self.best.label}. Finalists on V_select:",
+                f"{label}: {self.best.label}. The finalists on the selection windows:",
                 board.set_index("name")[["family", *metrics]],
             ),
             (
-                "Challenges, in order:",
+                "The challenges, in order:",
                 verdicts[["champion_before", "median_gain", "win_rate", "verdict"]],
             ),
         ]
