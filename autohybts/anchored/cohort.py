@@ -15,8 +15,15 @@ import numpy as np
 
 from autohybts.anchored.backtest import Backtest
 from autohybts.anchored.batch import Batch
-from autohybts.anchored.calibration import Calibrations, Draft, Pool, calibrate, draft, evidence_of
-from autohybts.anchored.combine.mixing import mix_weights, mixed, past_sources
+from autohybts.anchored.calibration import (
+    Calibrations,
+    Pool,
+    Validated,
+    calibrate,
+    evidence_of,
+    weigh,
+)
+from autohybts.anchored.combine.mixing import past_offsets
 from autohybts.anchored.combine.trust import Trial, trial_rows, trust_from
 from autohybts.anchored.combine.weights import panel_evidence
 from autohybts.anchored.diagnostics import with_tested
@@ -49,12 +56,13 @@ class Cohort:
         return self.current or self.validated
 
     def calibrate(
-        self, batch: Batch, last: IntArray, ready: tuple[Draft, Adjusted] | None = None
+        self, batch: Batch, last: IntArray, ready: tuple[Validated, Adjusted] | None = None
     ) -> tuple[Calibrations, list[Forecast | Refusal]]:
         """The records and the forecasts of new series; `ready` is what `learn` made of them."""
         if ready is None:
             then, now = _adjusted(self.validated.effects, self.newest.effects, batch)
-            made = draft(self.validated.validate(then), self.pool, not self.validated.plan.lean)
+            tested = self.validated.validate(then)
+            made = weigh(tested, evidence_of(tested), self.pool)
         else:
             made, now = ready
         own = calibrate(made, self.pool, now, last)
@@ -86,14 +94,14 @@ def _spread(sample: Sequence[Batch], most: int) -> dict[int, list[int]]:
     return chosen
 
 
-def _trials(partner: Fitted, drafts: Sequence[Draft], pool: Pool, count: int) -> Iterator[Trial]:
-    chosen = _spread([one.tested.batch for one in drafts], count)
-    series = [(drafts[number], at) for number, rows in chosen.items() for at in rows]
-    for turn, ((tested, _, _, blend, mixes, _), at) in enumerate(series):
+def _trials(partner: Fitted, weighed: Sequence[Validated], count: int) -> Iterator[Trial]:
+    chosen = _spread([one.tested.batch for one in weighed], count)
+    series = [(weighed[number], at) for number, rows in chosen.items() for at in rows]
+    for turn, ((tested, _, _, blend, _), at) in enumerate(series):
         latest = trial_rows(tested, at, _TRIAL_DEPTH if len(series) > 1 else count)
         if not len(rows := np.sort(np.roll(latest, -turn)[: count // len(series)])):
             continue
-        offsets = mixed(past_sources(tested, blend, rows), mix_weights(tested, mixes, pool.excess))
+        offsets = past_offsets(tested, blend, rows)
         ours, one = np.sort(blend[at, rows] + offsets[:, at], 0), tested.batch.take([at])
         asked = Backtest(adjust(one, Effects(0)), tested.plan, tested.origins, rows)
         both = zip(ours.swapaxes(0, 1), partner.predict(asked)[:, 0].swapaxes(0, 1), strict=True)
@@ -117,18 +125,14 @@ def _vintages(samples: Sequence[Sample], workers: Workers) -> tuple[list[Vintage
     return vintages, workers.results(vintages[0].challenge, anchors)
 
 
-def _pooled(tested: Sequence[Backtest], workers: Workers) -> tuple[Pool, list[Draft]]:
-    products, independent = map(
-        np.concatenate, zip(*(evidence_of(one)[:2] for one in tested), strict=True)
-    )
+def _pooled(tested: Sequence[Backtest]) -> tuple[Pool, list[Validated]]:
+    evidence = list(map(evidence_of, tested))
+    products, independent = map(np.concatenate, zip(*(one[:2] for one in evidence), strict=True))
     start = starting_shares(list(tested[0].forecasts), tested[0].plan)
     peers = max(int(np.count_nonzero(independent)) - 1, 0)
     pool = Pool(start, peers, panel_evidence(products, independent > 0))
-    drafts = workers.results(partial(draft, pool=pool, with_mixes=True), tested)
-    scores = (one.mixes for one in drafts if one.mixes)
-    excess, scored = map(np.concatenate, zip(*scores, strict=True))
-    steps = np.concatenate([one.steps for one in drafts], 1).sum(1)
-    return replace(pool, excess=panel_evidence(excess, scored[:, 0] > 0), steps=steps), drafts
+    weighed = [weigh(one, own, pool) for one, own in zip(tested, evidence, strict=True)]
+    return replace(pool, steps=np.concatenate([one.steps for one in weighed], 1).sum(1)), weighed
 
 # %% ../../nbs/54_anchored/13_cohorts.ipynb #bc65b990
 def learn(
@@ -138,7 +142,7 @@ def learn(
     lean: bool = False,  # they stand for a large panel
     pretrained: Pretrained | None = None,
     trials: int = 0,  # for that model
-) -> tuple[Cohort, list[tuple[Draft, Adjusted]]]:
+) -> tuple[Cohort, list[tuple[Validated, Adjusted]]]:
     """What a sample teaches, and what was made of each of its batches."""
     plan = plan_for(batches, lean)
     chosen = _spread(batches, min(_EFFECT_SERIES, _EFFECT_VALUES * plan.series // plan.values))
@@ -149,10 +153,10 @@ def learn(
     sides = dict(zip((plan.span, plan.newest), zip(*adjusted, strict=True), strict=True))
     samples = [Sample(plan, age, seed, sides[age], pretrained=pretrained) for age in ages]
     (validated, *current), tested = _vintages(samples, workers)
-    pool, drafts = _pooled(tested, workers)
+    pool, weighed = _pooled(tested)
     cohort = Cohort(validated, current[0] if current else None, pool)
     for name, partner in fit_members("partner", samples[-1]).items():
-        tried = list(_trials(partner, drafts, pool, trials))
+        tried = list(_trials(partner, weighed, trials))
         trust = trust_from(pretrained.label if pretrained else name, tried)
         cohort = replace(cohort, partner=(partner, trust))
-    return cohort, list(zip(drafts, sides[plan.newest], strict=True))
+    return cohort, list(zip(weighed, sides[plan.newest], strict=True))

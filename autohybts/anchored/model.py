@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from autohybts.anchored.batching import Entry, Job, Reader, jobs
-from autohybts.anchored.calibration import Calibrations, Draft
+from autohybts.anchored.calibration import Calibrations, Validated
 from autohybts.anchored.cohort import Cohort, learn
 from autohybts.anchored.combine.trust import trial_count
 from autohybts.anchored.effects.adjustment import Adjusted
@@ -61,7 +61,7 @@ class Task(NamedTuple):
 
     group: int
     job: Job
-    ready: tuple[Draft, Adjusted] | None = None  # what learning made of it
+    ready: tuple[Validated, Adjusted] | None = None  # what learning made of it
 
 
 Answers = list[Forecast | Refusal]
@@ -78,7 +78,7 @@ def _serve(
 
 # %% ../../nbs/54_anchored/16_model.ipynb #b7394243
 _NO_LENDERS = "It has no values, and too few longer series without negative values to borrow from."
-REVISION = 2  # raise it whenever a stored model would no longer mean the same
+REVISION = 3  # raise it whenever a stored model would no longer mean the same
 
 
 @stored
@@ -177,7 +177,7 @@ class Model:
         surveys: Mapping[int, Survey],
         fetch: Callable[[list[int]], list[RegularSeries]],  # the series at these places
         workers: Workers,
-    ) -> Iterator[tuple[Cut, Group, list[tuple[Job, tuple[Draft, Adjusted]]]]]:
+    ) -> Iterator[tuple[Cut, Group, list[tuple[Job, tuple[Validated, Adjusted]]]]]:
         """A new group for each cut of these series, with what was made of its sample."""
         for number, cut in enumerate(cuts := list(cuts_of(surveys))):
             report("Learning", number, len(cuts))

@@ -18,7 +18,7 @@ from autohybts.anchored.closures import is_discontinued
 from autohybts.anchored.combine.counts import is_whole, usual_sale, with_young_counts
 from autohybts.anchored.combine.errors import restlessness
 from autohybts.anchored.combine.means import MASS, with_mean
-from autohybts.anchored.combine.mixing import mixed, offset_sources, with_disagreement
+from autohybts.anchored.combine.mixing import mean_offsets, with_disagreement
 from autohybts.anchored.combine.weights import bands, blended
 from autohybts.anchored.components import additions
 from autohybts.anchored.diagnostics import accidents, without_hindsight
@@ -117,7 +117,7 @@ def _offsets(
     widths = np.empty(0)
     if not asked.batch.sparse:
         widths = own["widths"].swapaxes(0, 1)[:, :, None] * restlessness(asked, since)[:, rows]
-    offsets = mixed(offset_sources(asked, blend, rows, widths), own["mix"])
+    offsets = mean_offsets(asked, blend, rows, widths)
     return (
         offsets if asked.batch.sparse else with_disagreement(offsets, asked, own["weights"], rows)
     )

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['ALIKE', 'PANEL_ORIGINS', 'PANEL_HALFWAY', 'log_spaced', 'bands', 'ErrorProducts', 'error_products', 'panel_evidence',
-           'blend_weights', 'blended']
+           'blend_weights', 'by_step', 'blended']
 
 # %% ../../../nbs/54_anchored/combine/01_weights.ipynb #e923ba87
 from functools import cache
@@ -114,9 +114,12 @@ def blend_weights(start: FloatArray, own: ErrorProducts, panel: FloatArray) -> F
     return np.asarray(shares / shares.sum(2, keepdims=True))
 
 
+def by_step(weights: FloatArray, horizon: int) -> FloatArray:
+    """Shares by band as shares by step, (contenders, series, 1, horizon)."""
+    return np.asarray(weights.swapaxes(1, 2) @ bands(horizon)).swapaxes(0, 1)[:, :, None]
+
+
 def blended(asked: Backtest, weights: FloatArray) -> FloatArray:
     """The contenders' forecasts at these shares."""
-    by_step = (weights.swapaxes(1, 2) @ bands(asked.batch.horizon)).swapaxes(0, 1)
-    return np.asarray(
-        sum(w[:, None] * made for w, made in zip(by_step, asked.forecasts.values(), strict=True))
-    )
+    pairs = zip(by_step(weights, asked.batch.horizon), asked.forecasts.values(), strict=True)
+    return np.asarray(sum(share * made for share, made in pairs))
