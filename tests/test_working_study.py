@@ -144,6 +144,18 @@ def test_the_last_windows_are_compared_with_the_same_of_the_peers(tmp_path):
     assert summarise_working(last, every)["peers"]["seasonal_naive"]["sql_ratio"] == 1
 
 
+def test_another_run_can_be_a_peer(tmp_path):
+    write_folder(tmp_path)
+    earlier, summary = tmp_path / "earlier.csv", tmp_path / "summary.json"
+    line = [str(tmp_path), "--quiet", "--last", "1", "--tasks", "plain"]
+    assert main([*line, "--out", str(earlier)]) == 0
+    line += ["--peer", "before", str(earlier)]
+    assert main([*line, "--summary", str(summary)]) == 0
+    assert json.loads(summary.read_text())["peers"]["before"]["sql_ratio"] == pytest.approx(1)
+    assert main([*line, "--development"]) != 0
+    assert main([*line, "--out", str(earlier)]) != 0
+
+
 def test_workers_give_the_same_scores(tmp_path):
     write_folder(tmp_path)
 

@@ -137,18 +137,38 @@ def _parser() -> argparse.ArgumentParser:
     add("--summary", type=Path, metavar="FILE.json", help="the figures behind the printed tables")
     add_pretrained_flag(parser)
     add("--alone", action="store_true", help="with --pretrained, score that model by itself")
+    add(
+        "--peer",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("NAME", "FILE.csv"),
+        help="also compare with the rows of another run, under this name; may be repeated",
+    )
     add_run_flags(parser)
     return parser
 
 
+def _peers(folder: Path, others: Sequence[Sequence[str]]) -> pd.DataFrame | None:
+    """The rows of the folder's peers and of other runs, which replace any of the same window."""
+    tables = [read_peers(path) for path in folder.glob("peers.csv")]
+    tables += [read_peers(path).assign(system=name) for name, path in others]
+    return pd.concat(tables).drop_duplicates(list(COLUMNS[:3]), keep="last") if tables else None
+
+
 def _study(arguments: argparse.Namespace) -> None:
-    peers_file = arguments.folder / "peers.csv"
-    inputs = [peers_file, arguments.folder / "tasks.json", *arguments.folder.glob("*.parquet")]
+    folder, others = arguments.folder, arguments.peer
+    inputs = [folder / "peers.csv", folder / "tasks.json", *folder.glob("*.parquet")]
+    inputs += [Path(path) for _, path in others]
+    if others and arguments.development:
+        raise ConfigurationError(
+            "--peer compares scored windows, so it cannot go with --development."
+        )
     if arguments.out:
         require_writable(arguments.out, *inputs)
     if arguments.summary:
         require_writable(arguments.summary, arguments.checkpoint, arguments.out, *inputs)
-    peers = read_peers(peers_file) if peers_file.exists() and not arguments.development else None
+    peers = None if arguments.development else _peers(folder, others)
     options = {name: getattr(arguments, name) for name in ("tasks", "development", "last", "seed")}
     if arguments.pretrained is not None:
         model = find_model(arguments.pretrained)

@@ -102,13 +102,13 @@ def summarise_working(table: pd.DataFrame, peers: pd.DataFrame | None = None) ->
 # %% ../../../nbs/63_benchmarks/working/02_working_summary.ipynb #160f22ce
 def _peers_table(result: Mapping[str, Any]) -> str:
     header = [
-        "Ours ÷ that of",
+        "Compared with",
         "Quantile loss",
         "MASE",
         "Worst task",
         "Tasks won",
         "CPU time",
-        "Its 80% intervals held",
+        "Their coverage",
     ]
     rows = [
         [
@@ -122,19 +122,22 @@ def _peers_table(result: Mapping[str, Any]) -> str:
         ]
         for name, peer in result["peers"].items()
     ]
-    held = f"Our 80% intervals held {result['overall']['held_80']:.0%} of the values."
-    return f"{markdown_table(header, rows)}\n\nBelow 1 is better. {held}"
+    return (
+        f"{markdown_table(header, rows)}\n\nLoss, error and time are ours divided by theirs, so below "
+        "1 is better. Coverage is the share of values inside the 80% interval, and ours is "
+        f"{result['overall']['held_80']:.0%}."
+    )
 
 # %% ../../../nbs/63_benchmarks/working/02_working_summary.ipynb #715ea09b
 def _tasks_table(result: Mapping[str, Any]) -> str:
-    header = ["Task", "Quantile loss", "MASE", "80% intervals held", "CPU seconds"]
+    header = ["Task", "Quantile loss", "MASE", "80% coverage", "CPU seconds"]
     own = {f"`{name}`": figures for name, figures in result["tasks"].items()}
     rows = [
         [name, *"{sql:.3f} {mase:.3f} {held_80:.0%} {cpu_seconds:.0f}".format(**figures).split()]
         for name, figures in (own | {"All": result["overall"]}).items()
     ]
     for name, peer in list(result["peers"].items())[:1]:
-        header += [f"Quantile loss ÷ `{name}`", f"MASE ÷ `{name}`"]
+        header += [f"Loss relative to `{name}`", f"MASE relative to `{name}`"]
         for row, ratios in zip(rows, [*map(peer["tasks"].get, result["tasks"]), peer], strict=True):
             row += [f"{ratios[f'{error}_ratio']:.3f}" if ratios else "" for error in _ERRORS]
     return markdown_table(header, rows)
