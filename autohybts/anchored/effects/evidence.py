@@ -63,6 +63,7 @@ def _given(moments: FloatArray, columns: IntArray) -> FloatArray:
     return np.asarray(moments - moments[..., columns] @ np.linalg.solve(gram, moments[:, columns]))
 
 # %% ../../../nbs/54_anchored/effects/00_evidence.ipynb #5d40cdd9
+_PLAINEST = 2  # a cause's first columns hold its plainest form, such as one wave a year
 _ODDS = 5.0  # for each cause tried; noise reaches odds of k far less often than once in k
 
 
@@ -76,9 +77,10 @@ def causes_found(
     columns = [np.flatnonzero(causes == cause) for cause in range(len(repeats))]
 
     def evidence(cause: int) -> float:
-        alike = _log_factors(moments[:1] / repeats[cause], columns[cause])[0]
+        both = columns[cause], columns[cause][:_PLAINEST]
+        alike = [_log_factors(moments[:1] / repeats[cause], some)[0] for some in both]
         each = np.logaddexp(_log_factors(moments[1:], columns[cause]), 0) - np.log(2)
-        factors = np.r_[alike, each.sum(0) / repeats[cause]]
+        factors = np.concatenate([*alike, each.sum(0) / repeats[cause]])
         return float(np.logaddexp.reduce(factors) - np.log(len(factors)))
 
     found = np.zeros(len(repeats), bool)
