@@ -26,7 +26,7 @@ from autohybts.anchored.calibration import (
 from autohybts.anchored.combine.mixing import past_offsets
 from autohybts.anchored.combine.trust import Trial, trial_rows, trust_from
 from autohybts.anchored.combine.weights import panel_evidence
-from autohybts.anchored.diagnostics import with_tested
+from autohybts.anchored.diagnostics import past_forecasts
 from autohybts.anchored.effects.adjustment import Adjusted, Effects, adjust, fit_effects
 from autohybts.anchored.members.lineup import fit_members, starting_shares
 from autohybts.anchored.members.protocol import Fitted, Sample
@@ -66,8 +66,8 @@ class Cohort:
         else:
             made, now = ready
         own = calibrate(made, self.pool, now, last)
-        answers = predict(self.newest, self.pool, self.partner, now, own)
-        return own, with_tested(answers, made.tested, made.blend)
+        past = past_forecasts(made.tested, made.blend)
+        return own, predict(self.newest, self.pool, self.partner, now, own, tested=past)
 
     def predict(self, batch: Batch, own: Calibrations, since: int) -> list[Forecast | Refusal]:
         """The forecasts of series that have gained `since` values since they got these records."""

@@ -135,9 +135,7 @@ class Model:
             new, elders = ([entries[at] for at in some] for some in places)
             answers |= model._lent(reader, list(loans(new, elders, answers)), answers, workers)
         for at, one in entries.items():
-            if not one.series.observed.any() and not getattr(
-                getattr(answers[at], "decision", 0), "lenders", 0
-            ):
+            if not one.series.observed.any() and not _has_borrowed(answers[at]):
                 answers[at] = Refusal(one.series.series_id, _NO_LENDERS)
         return model, [answers[at] for at in range(len(panel))]
 
@@ -192,6 +190,10 @@ class Model:
             yield cut, group, list(zip(own, ready, strict=False))
 
 # %% ../../nbs/54_anchored/16_model.ipynb #2ee5a4cd
+def _has_borrowed(answer: Forecast | Refusal) -> bool:
+    return isinstance(answer, Forecast) and bool(answer.decision and answer.decision.lenders)
+
+
 def _homes(
     groups: Sequence[Group], entries: Sequence[Entry], repeated: bool = False
 ) -> tuple[dict[int, list[Entry]], dict[int, Survey]]:

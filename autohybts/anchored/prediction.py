@@ -29,7 +29,7 @@ from autohybts.anchored.members.protocol import Fitted
 from autohybts.anchored.vintage import Vintage
 from autohybts.arrays import BoolArray, FloatArray
 from autohybts.data.calendar import IntArray
-from autohybts.distributions.decision import Basis, Contender, Decision, Misses, Trust
+from autohybts.distributions.decision import Basis, Contender, Decision, Misses, Tested, Trust
 from autohybts.distributions.forecast import Forecast, Refusal
 from autohybts.errors import ModelError
 
@@ -235,6 +235,7 @@ def predict(
     adjusted: Adjusted,
     own: Calibrations,
     since: int = 0,  # values that the series have gained since their calibration
+    tested: Sequence[Tested] = (),  # of each series, if it has just been validated
 ) -> list[Forecast | Refusal]:
     """The forecast of each series from the end of its data."""
     batch = adjusted.batch
@@ -260,6 +261,7 @@ def predict(
             decision = _with_partner(decision, partner[1])
         elif partner:
             decision = _with_partner(decision, replace(partner[1], share=0.0))
+        decision = replace(decision, tested=tested[at]) if tested else decision
         if not (batch.sparse or batch.plain):  # whose point is their mean
             made = with_mean(made, own["premium"][at])
         answers[at] = replace(
