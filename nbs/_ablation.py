@@ -1,34 +1,57 @@
 """The stored rows of notebook 09's studies, their paired differences, and the answer in words."""
 
 import json
-import os
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from airas_eval.tasks.listing import markdown_table
+from autohybts.errors import DataValidationError
 from autohybts.files import write_json, write_text
 from nbs._settings import ROOT
 
-SUMMARY = ROOT / "results/ablation.json"
-PICKING = ["lowest_error", "plain_chain", "chain", "mean_gain", "nested"]
-CHAIN, ETS = ("statistical", "many", "chain"), ("statistical", "none", "sf_auto_ets")
+SUMMARY, SCHEMA = ROOT / "results/ablation.json", "ablation-summary/2"
+RULES = {
+    "lowest_error": "Lowest error",
+    "chain": "Guarded choice",
+    "plain_chain": "Plain rule",
+    "mean_gain": "Mean gain",
+    "nested": "Nested cross-validation",
+    "averaging": "Median",
+}
+PICKING = [rule for rule in RULES if rule != "averaging"]
+ETS = ("statistical", "none", "sf_auto_ets")
 AVERAGE, DEFAULT = ("statistical", "none", "averaging"), ("own", "own", "anchored")
-STEPS = {  # each variant of the default forecaster, and the one that it is measured against
-    "Challengers at equal weights, against the anchor alone": ("equal weights", "anchor alone"),
-    "Starting shares, against equal weights": ("starting shares", "equal weights"),
-    "Learned weights, against starting shares": ("default", "starting shares"),
-    "Those three together, against the anchor alone": ("default", "anchor alone"),
-    "Effects, against none": ("default", "no effects"),
-    "Widening where members disagree, against none": ("default", "no disagreement"),
+
+# The changes that the answer speaks of.
+MODELS = "Statistical models instead of regressions"
+ORIGINS = "Up to seven trial forecasts instead of two"
+GUARDS = "A guarded choice instead of the lowest error"
+MEDIAN = "The median of the models instead of a choice"
+FORECASTER = "The default forecaster instead of a search"
+BLEND = "A weighted blend instead of the simple average"
+WEIGHTS = "Learned weights instead of preset weights"
+EFFECTS = "Known columns, holidays and the calendar"
+
+STEPS = {  # each variant of the default forecaster, and the one that it is compared with
+    BLEND: ("default", "anchor alone"),
+    "An equal blend instead of the simple average": ("equal weights", "anchor alone"),
+    "Preset weights instead of equal weights": ("starting shares", "equal weights"),
+    WEIGHTS: ("default", "starting shares"),
+    EFFECTS: ("default", "no effects"),
+    "Wider intervals where the models disagree": ("default", "no disagreement"),
+}
+VARIANTS = {
+    "default": "The default forecaster",
+    "starting shares": "With preset weights",
+    "equal weights": "With equal weights",
+    "anchor alone": "With the simple average alone",
+    "no effects": "Without columns, holidays and the calendar",
+    "no disagreement": "Without widening the intervals",
 }
 FREQUENCIES = ["yearly", "quarterly", "monthly", "weekly", "daily", "hourly"]
 PANELS = ["M3 and Tourism", "monthly or slower", "weekly", "daily", "within a day"]
-
-
-def is_due(settings, part: str) -> bool:
-    """Whether this run computes the part: the full profile does, unless AUTOHYBTS_PART omits it."""
-    return settings["profile"] == "full" and part in os.environ.get("AUTOHYBTS_PART", part).split()
 
 
 def store(name: str, table: pd.DataFrame, columns=None) -> None:
@@ -37,12 +60,17 @@ def store(name: str, table: pd.DataFrame, columns=None) -> None:
     text = rows.to_csv(index=False, float_format="%.5g", lineterminator="\n")
     write_text(ROOT / f"results/ablation_{name}.csv", text)
     about = {key: table.attrs["protocol"][key] for key in ("created_at", "environment")}
-    parts = summary() | {name: about | {"coverage": table.attrs["coverage"]}}
-    write_json(SUMMARY, {"schema": "ablation-summary/2", "parts": parts})
+    parts = summary() if SUMMARY.exists() else {}
+    parts[name] = about | {"coverage": table.attrs["coverage"]}
+    write_json(SUMMARY, {"schema": SCHEMA, "parts": parts})
 
 
-def summary() -> dict:
-    return json.loads(SUMMARY.read_text("utf-8"))["parts"] if SUMMARY.exists() else {}
+def summary(path: Path = SUMMARY) -> dict:
+    """The date, environment and coverage of each stored study, by its name."""
+    stored = json.loads(path.read_bytes())
+    if stored.get("schema") != SCHEMA:
+        raise DataValidationError(f"{path} is not a summary in the format {SCHEMA}.")
+    return stored["parts"]
 
 
 def _rows(name: str) -> pd.DataFrame:
@@ -76,21 +104,22 @@ def search_differences(logs: pd.DataFrame) -> pd.DataFrame:
     def rule(name, bases="statistical"):
         return mean([bases], rules=[name])
 
+    guarded = rule("chain")
+    among_regressions = rule("chain", "regressions") - rule("lowest_error", "regressions")
+    at_most_origins = logs["statistical", "most", "mean_gain"]
     return pd.DataFrame(
         {
-            "Statistical bases, against regressions": mean(["statistical"]) - mean(["regressions"]),
-            "Many origins, against few": mean(origins=["many"]) - mean(origins=["few"]),
-            "The chain, against the lowest error": rule("chain") - rule("lowest_error"),
-            "The same over regressions": rule("chain", "regressions")
-            - rule("lowest_error", "regressions"),
-            "The plain rule, against the chain": rule("plain_chain") - rule("chain"),
-            "Mean gain, against the chain": rule("mean_gain") - rule("chain"),
-            "The same with its own 30 origins": logs["statistical", "most", "mean_gain"]
-            - rule("chain"),
-            "Nested CV, against the chain": rule("nested") - rule("chain"),
-            "Averaging, against the chain": logs[AVERAGE] - rule("chain"),
-            "AutoETS, against the chain": logs[ETS] - rule("chain"),
-            "The default forecaster, against the chain": logs[DEFAULT] - rule("chain"),
+            MODELS: mean(["statistical"]) - mean(["regressions"]),
+            ORIGINS: mean(origins=["many"]) - mean(origins=["few"]),
+            GUARDS: guarded - rule("lowest_error"),
+            f"{GUARDS}, among regressions": among_regressions,
+            "The plain rule instead of a guarded choice": rule("plain_chain") - guarded,
+            "Mean gain instead of a guarded choice": rule("mean_gain") - guarded,
+            "Mean gain at the most origins instead of a guarded choice": at_most_origins - guarded,
+            "Nested cross-validation instead of a guarded choice": rule("nested") - guarded,
+            MEDIAN: logs[AVERAGE] - guarded,
+            "AutoETS alone instead of a search": logs[ETS] - guarded,
+            FORECASTER: logs[DEFAULT] - guarded,
         }
     )
 
@@ -121,45 +150,66 @@ def shown(differences: pd.Series) -> str:
     if differences.count() < 2:
         return ""
     middle, low, high = change(differences)
-    return f"{'**' * bool(low * high > 0)}".join(
-        ["", f"{middle:+.1f}", f" ({low:+.1f} to {high:+.1f})"]
+    bold = "**" if low * high > 0 else ""
+    return f"{bold}{middle:+.1f}{bold} ({low:+.1f} to {high:+.1f})"
+
+
+def by_group(differences: pd.DataFrame, groups: list[str], counted: str) -> str:
+    """A Markdown table of the changes in percent, over all and in each group."""
+    parts = {"All": differences}
+    parts |= {
+        name[0].upper() + name[1:]: differences.loc[name]
+        for name in groups
+        if name in differences.index
+    }
+    rows = [[name, *(shown(part[name]) for part in parts.values())] for name in differences]
+    counts = [f"Number of {counted}", *(len(part) for part in parts.values())]
+    return markdown_table(["Change", *parts], [counts, *rows])
+
+
+def effect(differences: pd.Series, error: str = "the error", interval: bool = True) -> str:
+    """What a change does to the error, as the end of a sentence."""
+    middle, low, high = change(differences)
+    if low * high <= 0:
+        words, ends = "makes no measurable difference", f"{low:+.1f}% to {high:+.1f}%"
+    else:
+        size = f"{abs(middle):.{1 if interval or abs(middle) < 1 else 0}f}%"
+        words = f"{'lowers' if middle < 0 else 'raises'} {error} by {size}"
+        ends = "{:.1f}% to {:.1f}%".format(*sorted(np.abs([low, high])))
+    return f"{words} ({ends})" if interval else words
+
+
+def _differences() -> tuple[pd.DataFrame, pd.DataFrame]:
+    return search_differences(log_errors(search_rows())), ladder_differences(ladder_rows())
+
+
+def ablation_answer() -> str:
+    """The answer of notebook 09 in one sentence, whichever way the stored figures fall."""
+    search, ladder = _differences()
+    return (
+        "Modelling known columns, holidays and the calendar "
+        f"{effect(ladder[EFFECTS], 'the forecast error', interval=False)}, "
+        f"blending many kinds of model {effect(ladder[BLEND], 'it', interval=False)}, "
+        "and choosing a single model cautiously, instead of taking the one that scored best, "
+        f"{effect(search[GUARDS], 'it', interval=False)}."
     )
 
 
-def by_group(differences: pd.DataFrame, groups: list[str], unit: str) -> str:
-    """A Markdown table of the changes in percent, over all and in each group."""
-    parts = {"all": differences} | {name: differences.loc[name] for name in groups}
-    rows = [[name, *(shown(part[name]) for part in parts.values())] for name in differences]
-    counts = [f"Number of {unit}", *(str(len(part)) for part in parts.values())]
-    return markdown_table(["Change of the error, %", *parts], [counts, *rows])
-
-
-def _effect(differences: pd.Series) -> str:
-    middle, low, high = change(differences)
-    if low * high <= 0:
-        return f"makes no measurable difference ({low:+.1f}% to {high:+.1f}%)"
-    least, most = sorted(np.abs([low, high]))
-    way = "lowers" if middle < 0 else "raises"
-    return f"{way} the error by {abs(middle):.1f}% ({least:.1f}% to {most:.1f}%)"
-
-
 def finding() -> str:
-    """The answer of notebook 09 and of the README, whichever way the stored figures fall."""
-    search = search_differences(log_errors(search_rows()))
-    ladder = ladder_differences(ladder_rows())
-    bases, origins, guards, *_, averaging, _, default = (_effect(search[name]) for name in search)
-    *_, weights, challengers, effects, _ = (_effect(ladder[s]) for s in ladder)
+    """The answer of notebook 09 in full, whichever way the stored figures fall."""
+    search, ladder = _differences()
     return f"""\
-**In a guarded search**, on {len(search)} series of M3, Tourism and M4, with 95% intervals:
+We tested the **guarded search** on {len(search)} series from three forecasting competitions. \
+The brackets hold 95% confidence intervals.
 
-- Choosing among statistical models, and not among regressions on lags, {bases}.
-- Validating at up to seven origins, and not at two, {origins}.
-- Guarding the choice, and not taking the lowest validation error, {guards}.
-- Taking the median of the statistical models, and not choosing at all, {averaging}.
-- Using the default forecaster in place of the search {default}.
+- Searching among statistical models, instead of regressions on past values, {effect(search[MODELS])}.
+- Comparing the models on up to seven trial forecasts, instead of two, {effect(search[ORIGINS])}.
+- Guarding the choice, instead of taking the model that scored best, {effect(search[GUARDS])}.
+- Taking the median of all the statistical models, instead of choosing one, {effect(search[MEDIAN])}.
+- Using the default forecaster instead of the search {effect(search[FORECASTER])}.
 
-**In the default forecaster**, by quantile loss on {len(ladder)} panels:
+We tested the steps of the **default forecaster** on {len(ladder)} data sets.
 
-- Adding the challengers to the anchor {challengers}.
-- Learning their weights, and not keeping the starting shares, {weights}.
-- Modelling known columns, holidays and the calendar {effects}."""
+- Blending many kinds of model, instead of averaging a few simple ones, {effect(ladder[BLEND])}.
+- Learning the blend's weights from the data, instead of using preset ones, {effect(ladder[WEIGHTS])}.
+- Modelling known columns such as prices, and holidays and the calendar, {effect(ladder[EFFECTS])}."""

@@ -23,6 +23,11 @@ def study_settings(study: str, profile: str | None = None) -> SectionProxy:
     return settings[f"{study}.{profile}"]
 
 
+def is_due(settings: SectionProxy, part: str) -> bool:
+    """Whether this run renews the part: the full profile does, unless AUTOHYBTS_PART omits it."""
+    return settings["profile"] == "full" and part in os.environ.get("AUTOHYBTS_PART", part).split()
+
+
 def checkpointed(settings: SectionProxy, name: str) -> dict:
     """Arguments that let the full profile resume a study while the code stays the same."""
     if settings["profile"] != "full":
