@@ -100,4 +100,4 @@ def test_a_failed_audit_is_written_before_anything_trains(source, monkeypatch, c
 def test_the_audit_refuses_a_design_that_opens_the_test(source, capsys):
     Path("study.json").write_text('{"dataset": "m4-daily"}')
     assert audit.main(["--config", "study.json", "--outdir", "audit"]) == 1
-    assert "needs development_only" in capsys.readouterr().err
+    assert "Set development_only to true" in capsys.readouterr().err

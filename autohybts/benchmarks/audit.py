@@ -11,18 +11,42 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+import pandas as pd
+
 from autohybts.benchmarks.ablation.audit import MOST_PLOTTED, announce_audit, plot_audit
 from autohybts.benchmarks.ablation.config import load_config
+from autohybts.benchmarks.study.printed import PrintedTable
 from autohybts.console import run_command
 from autohybts.errors import ConfigurationError
 from autohybts.files import atomic_path, require_writable, write_json
 
 # %% ../../nbs/63_benchmarks/02_audit_command.ipynb #5e56f735
+_HEADINGS = {
+    "series_id": "Series",
+    "original_length": "Values in the source",
+    "length": "Values kept",
+    "main_origins": "Origins",
+    "inner_origins": "Origins when nested",
+    "passed": "Passed",
+}
+
+
+def _overview(table: pd.DataFrame) -> PrintedTable:
+    cells = table[list(_HEADINGS)].astype("string").fillna("none")
+    cells["passed"] = table["passed"].map({True: "yes", False: "no"})
+    note = (
+        "An origin is the start of a trial forecast. Nested cross-validation repeats the search on "
+        "less data, so it may have room for fewer."
+    )
+    caption = "The series of the pilot."
+    return PrintedTable(caption, list(_HEADINGS.values()), cells.to_numpy().tolist(), note=note)
+
+
 def _audit(arguments: argparse.Namespace) -> int:
     config, folder = load_config(arguments.config), arguments.outdir
     if not config.development_only:
         raise ConfigurationError(
-            f"{arguments.config} is no development pilot: it needs development_only set to true."
+            f"{arguments.config} does not describe a pilot. Set development_only to true in it."
         )
     for name in "audit.csv", "audit.json", *["audit.png"] * arguments.plot:
         require_writable(folder / name, arguments.config, config.file)
@@ -34,12 +58,9 @@ def _audit(arguments: argparse.Namespace) -> int:
     if arguments.plot:
         with atomic_path(folder / "audit.png") as scratch:
             plot_audit(cases).savefig(scratch, dpi=120)
-    shown = ["series_id", "original_length", "length", "main_origins", "inner_origins", "passed"]
-    print(table[shown].to_string(index=False))
+    print(_overview(table).text())
     if table["synthetic_dates"].any():
-        print(
-            "Some dates are made up by the provider, so regularity does not certify the calendar."
-        )
+        print("Some dates are made up, so their even spacing does not certify the calendar.")
     print(f"Nothing was trained. The audit is in {folder}.")
     return 0 if table["passed"].all() else 1
 
@@ -47,12 +68,24 @@ def _audit(arguments: argparse.Namespace) -> int:
 def main(argv: Sequence[str] | None = None) -> int:
     """Audit a development pilot from the command line."""
     parser = argparse.ArgumentParser(
-        description="Check a development pilot's data and time plans, without training anything."
+        description="Check that a pilot study's series are sound and long enough, without training anything."
     )
     add = parser.add_argument
-    add("--config", type=Path, required=True, metavar="FILE.json", help="the pilot's design")
-    add("--outdir", type=Path, required=True, metavar="DIR", help="for audit.csv and audit.json")
-    add("--plot", action="store_true", help=f"also audit.png, of up to {MOST_PLOTTED} series")
+    add(
+        "--config",
+        type=Path,
+        required=True,
+        metavar="FILE.json",
+        help="read the pilot's design from this file",
+    )
+    add(
+        "--outdir",
+        type=Path,
+        required=True,
+        metavar="DIR",
+        help="write audit.csv and audit.json here",
+    )
+    add("--plot", action="store_true", help=f"also plot up to {MOST_PLOTTED} series in audit.png")
     return run_command(partial(_audit, parser.parse_args(argv)))
 
 # %% ../../nbs/63_benchmarks/02_audit_command.ipynb #89d9998a

@@ -184,8 +184,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         prog="python -m autohybts.benchmarks.results",
         description="Read the results out of a study's checkpoint, without resuming it.",
     )
-    parser.add_argument("checkpoint", type=Path)
-    parser.add_argument("--out", type=Path, help="CSV file; <out>.protocol.json goes beside it")
+    parser.add_argument("checkpoint", type=Path, help="the file that --checkpoint wrote")
+    parser.add_argument(
+        "--out",
+        type=Path,
+        help="write the results to this CSV file, and the design to OUT.protocol.json",
+    )
     arguments = parser.parse_args(argv)
 
     def read() -> None:

@@ -27,7 +27,7 @@ from autohybts.benchmarks.ablation.config import (
 )
 from autohybts.benchmarks.ablation.own_data import READING
 from autohybts.benchmarks.ablation.plots import figure_file, figure_format, save_figure
-from autohybts.benchmarks.ablation.report import ablation_report, ablation_uncertainty
+from autohybts.benchmarks.ablation.report import DESCRIPTIONS, ablation_report, ablation_uncertainty
 from autohybts.benchmarks.ablation.run import run_ablation
 from autohybts.benchmarks.results import describe_coverage, write_results
 from autohybts.benchmarks.study.flags import add_run_flags, run_options
@@ -44,45 +44,79 @@ def _number_or_auto(text: str) -> int | str:
 
 
 def _add_design_flags(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("design: either --config or the other flags").add_argument
-    add("--config", type=Path, metavar="FILE.json", help="the whole design, from a file")
+    about = "Describe the study either with --config or with the other flags of this group."
+    add = parser.add_argument_group("the study's design", about).add_argument
+    add("--config", type=Path, metavar="FILE.json", help="read the whole design from this file")
     add(
         "--dataset",
         metavar="NAME|FILE",
-        help=f"a file, or {', '.join(DATASETS)} (default: synthetic)",
+        help=f"use your own file, or one of {', '.join(DATASETS)} (default: synthetic)",
     )
-    add("--horizon", type=int, metavar="H", help="of a file: its last H periods are the test")
-    add("--series", type=int, metavar="N", help="how many to sample (default: 6, or all of a file)")
-    add("--series-ids", nargs="+", metavar="ID", help="these series, in place of a sample")
-    add("--sampling-seed", type=int, metavar="SEED", help="chooses the sample (default: 0)")
-    add("--seeds", nargs="+", type=int, metavar="SEED", help="drive the models only (default: 0)")
-    add("--preset", choices=PRESETS, help="demo: fold 2, smoke (default); research: auto, small")
-    add("--budget", metavar="NAME", help="smoke, small, medium or large (default: the preset's)")
-    add("--fold", type=_number_or_auto, metavar="K", help="origins per validation layer, or auto")
+    add("--horizon", type=int, metavar="H", help="test on the last H periods of your file's series")
+    add("--series", type=int, metavar="N", help="sample N series (default: 6, or all of a file)")
+    add("--series-ids", nargs="+", metavar="ID", help="use these series instead of a sample")
+    add("--sampling-seed", type=int, metavar="SEED", help="seed the sample (default: 0)")
+    add("--seeds", nargs="+", type=int, metavar="SEED", help="run once for each seed (default: 0)")
+    add("--anchored", action="store_const", const=True, help="add the default forecaster")
+    add(
+        "--known",
+        metavar="COLUMN",
+        action="append",
+        help="give a column that is known ahead to the default forecaster and to any Forecaster",
+    )
+    add(
+        "--no-searches",
+        dest="searches",
+        action="store_const",
+        const=False,
+        help="leave out the four procedures that search for a model",
+    )
+
+
+def _add_search_flags(parser: argparse.ArgumentParser) -> None:
+    about = (
+        "A search ranks models on one set of trial forecasts, and chooses among the best on a "
+        "second set. These flags are part of the design too, so they cannot go with --config."
+    )
+    add = parser.add_argument_group("the searches", about).add_argument
+    add(
+        "--preset",
+        choices=PRESETS,
+        help="demo (the default) means --fold 2 --budget smoke; "
+        "research means --fold auto --budget small",
+    )
+    add("--budget", metavar="NAME", help="limit the models tried: smoke, small, medium or large")
+    add("--fold", type=_number_or_auto, metavar="K", help="make K forecasts in each set, or auto")
     add(
         "--origin-step",
         type=_number_or_auto,
         metavar="N",
-        help="periods between origins (default: auto, the horizon unless the series is too short)",
+        help="start the trial forecasts N periods apart (default: auto, which is the horizon "
+        "unless the series is too short)",
     )
-    add("--outer-folds", type=int, metavar="K", help="of the nested CV (default: 2)")
-    add("--anchored", action="store_const", const=True, help="add the default forecaster")
-    add("--known", metavar="C", action="append", help="a column known ahead, for Forecasters")
-    add("--no-searches", dest="searches", action="store_const", const=False, help="omit the four")
+    add(
+        "--outer-folds",
+        type=int,
+        metavar="K",
+        help="repeat the search K times in nested cross-validation (default: 2)",
+    )
 
 # %% ../../../nbs/63_benchmarks/ablation/15_command.ipynb #c1d9fbab
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="python -m autohybts.benchmarks.ablation",
-        description="Compare forecasting procedures on the same series and external tests.",
+        description="Compare forecasting procedures, including your own, on the same series. "
+        "The end of each series is held back as a test.",
     )
     _add_design_flags(parser)
+    _add_search_flags(parser)
     parser.add_argument_group("your own methods").add_argument(
         "--procedure",
         action="append",
         default=[],
         metavar="MODULE:NAME",
-        help="a function (history, horizon), a statsforecast model or a Forecaster; repeatable",
+        help="add a function of (history, horizon), a statsforecast model or a Forecaster, such as "
+        "methods:drift for the function drift in methods.py; repeat the flag to add several",
     )
     add_reading_flags(parser)
     add_run_flags(parser)
@@ -93,11 +127,11 @@ def _parser() -> argparse.ArgumentParser:
         action="append",
         default=[],
         metavar="FILE",
-        help=".md or .tex; repeatable",
+        help="save the comparison as a .md or .tex file; repeat the flag for both",
     )
-    add("--diagram", type=Path, metavar="FILE.png", help="save the critical-difference diagram")
-    add("--plot", type=Path, metavar="FILE.png", help="save the plots of gain over the best base")
-    add("--details", action="store_true", help="also print the reports of gain and cost")
+    add("--diagram", type=Path, metavar="FILE.png", help="save a diagram of the mean ranks")
+    add("--plot", type=Path, metavar="FILE.png", help="save plots of the gains and costs")
+    add("--details", action="store_true", help="also print the gains and costs")
     return parser
 
 # %% ../../../nbs/63_benchmarks/ablation/15_command.ipynb #d98a832e
@@ -139,7 +173,7 @@ def _imported(address: str) -> tuple[str, Any]:
 def _procedures(addresses: Sequence[str]) -> dict[str, Any]:
     procedures = dict(map(_imported, addresses))
     if len(procedures) < len(addresses):
-        raise ConfigurationError("Two procedures have the same name, which their rows would carry.")
+        raise ConfigurationError("Two procedures have the same name. Rename one of them.")
     return procedures
 
 # %% ../../../nbs/63_benchmarks/ablation/15_command.ipynb #b52f6ca0
@@ -150,7 +184,10 @@ def _check_outputs(arguments: argparse.Namespace, config: AblationConfig) -> lis
     for path in arguments.tables:
         require_choice("kind of table file", path.suffix.lower(), [".md", ".tex"])
     if not config.searches and (arguments.plot or arguments.details):
-        raise ConfigurationError("--plot and --details need the best base, which a search finds.")
+        raise ConfigurationError(
+            "--plot and --details compare with the best single model of a search, "
+            "so they cannot go with --no-searches."
+        )
     endings = ["", ".protocol.json", *[".audit.csv"] * config.development_only]
     outputs = [Path(f"{arguments.out}{ending}") for ending in endings if arguments.out]
     outputs += filter(None, [*arguments.tables, arguments.diagram, arguments.plot])
@@ -180,13 +217,13 @@ def _sideways(summary: pd.DataFrame) -> str:
             return "undefined"
         return f"{number:.0f}" if number == round(number) else f"{number:.3f}"
 
-    return summary.T.map(shown).rename_axis(columns=None).to_string()
+    return summary.T.map(shown).rename(DESCRIPTIONS).rename_axis(columns=None).to_string()
 
 
 def _failures(table: pd.DataFrame) -> list[str]:
     failed = table[table["test_failure"] != "none"]
     return [
-        f"{name} has no score in {len(rows)} of them. First, {rows['series_id'].iloc[0]}: "
+        f"{name} has no score in {len(rows)} of them. The first is {rows['series_id'].iloc[0]}: "
         f"{rows['test_failure'].iloc[0]}"
         for name, rows in failed.groupby("procedure", sort=False)
     ]
@@ -194,8 +231,9 @@ def _failures(table: pd.DataFrame) -> list[str]:
 
 def _details(table: pd.DataFrame) -> str:
     return (
-        f"\nOver rows (series x seeds):\n{_sideways(ablation_report(table))}\n"
+        f"\nOver rows, of which a series has one for each seed:\n{_sideways(ablation_report(table))}\n"
         f"\nOver series, with 95% intervals:\n{_sideways(ablation_uncertainty(table))}\n"
+        "A gain of 0.05 means a test error 5% below that of the search's best single model.\n"
     )
 
 # %% ../../../nbs/63_benchmarks/ablation/15_command.ipynb #4d3473e4
@@ -216,7 +254,8 @@ def _run(arguments: argparse.Namespace) -> None:
     if outputs:
         print(f"Wrote {', '.join(map(str, outputs))}.")
     if len(table):
-        print(f"The external test only reports. Do not pick a procedure by it.\n\n{found}")
+        print("If you choose a procedure by these errors, they are no longer a fair test of it.")
+        print(f"\n{found}")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

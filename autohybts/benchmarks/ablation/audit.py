@@ -60,9 +60,14 @@ def _time_plans(case: AblationCase, design: Design) -> tuple[dict[str, Any], lis
     try:
         plans |= _plan("inner", layout, max(oldest.origin, 0))
     except InsufficientHistoryError as error:
-        return plans, [*notes, f"The oldest inner search cannot run: {error}."]
+        return plans, [
+            *notes,
+            f"The earliest search of nested cross-validation cannot run: {error}.",
+        ]
     if plans["inner_origins"] < plans["main_origins"]:
-        notes.append(f"The oldest inner search has {plans['inner_origins']}.")
+        notes.append(
+            f"The earliest search of nested cross-validation has {plans['inner_origins']}."
+        )
     return plans, notes
 
 # %% ../../../nbs/63_benchmarks/ablation/04_pilot_audit.ipynb #aef68d47
@@ -130,11 +135,13 @@ def plot_audit(cases: Sequence[AblationCase]) -> "Figure":
         edges = [audit[f"main_{key}"] for key in ("search_from", "select_from", "end")]
         if None not in edges:
             edges.append(len(case.values))
-            for i, label in enumerate(["V_search", "V_select", "development test"]):
+            for i, label in enumerate(["search (V_search)", "selection (V_select)", "test"]):
                 ax.axvspan(edges[i], edges[i + 1], color=f"C{i}", alpha=0.2, lw=0, label=label)
-        title = f"{case.series_id}: {audit['main_origins'] or 'no'} origins per layer"
+        title = (
+            f"{case.series_id}: {audit['main_origins'] or 'no'} origins in each of the two periods"
+        )
         ax.set_title(title, loc="left", fontsize="medium", parse_math=False)
-    axes[-1].set_xlabel("Retained points")
+    axes[-1].set_xlabel("Position in the series")
     keys = {patch.get_label(): patch for ax in axes for patch in ax.patches}
     figure.legend(keys.values(), keys, loc="outside upper right", ncols=3, frameon=False)
     return figure

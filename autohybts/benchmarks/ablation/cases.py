@@ -146,8 +146,8 @@ def benchmark_cases(
     development_tail: int | None = None,  # with it, keep at most this many training points
 ) -> Cases:
     """Series of a competition, each with its horizon and seasonal period."""
-    if (n_series is None) == (series_ids is None):
-        raise ConfigurationError("Give either a number of series or their ids, not both.")
+    if n_series is None and series_ids is None:
+        raise ConfigurationError("Give either a number of series or their ids.")
     if development_only and name.lower() != "m4":
         raise ConfigurationError("development_only needs M4, whose test is a file of its own.")
     if development_tail is not None:

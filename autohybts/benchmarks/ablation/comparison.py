@@ -20,8 +20,9 @@ from autohybts.benchmarks.ablation.paired import (
     series_scores,
 )
 from autohybts.benchmarks.ablation.ranks import plot_ranks
+from autohybts.benchmarks.ablation.report import require_level
 from autohybts.benchmarks.study.printed import PrintedTable, markdown_text
-from autohybts.errors import ConfigurationError, DataValidationError
+from autohybts.errors import DataValidationError
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -39,7 +40,7 @@ class ProcedureComparison:
 
     @property
     def verdict(self) -> str:
-        """One sentence on the procedure with the least mean error."""
+        """One sentence on the procedure with the lowest mean error."""
         return _verdict(self)
 
     def to_markdown(self) -> str:
@@ -70,8 +71,7 @@ def compare_procedures(
     metric: str | None = None,  # its name, for a table that has lost its protocol
 ) -> ProcedureComparison:
     """Every procedure's error, and every pair's difference, on the series that all scored."""
-    if not 0 < level < 1:
-        raise ConfigurationError(f"level must lie between 0 and 1, not {level}.")
+    require_level(level)
     metric = metric or table.attrs.get("protocol", {}).get("ranking_metric", "error")
     scores = series_scores(table)
     return ProcedureComparison(
@@ -84,7 +84,7 @@ def compare_procedures(
 
 # %% ../../../nbs/63_benchmarks/ablation/13_comparison.ipynb #3a362de7
 def _digits(found: ProcedureComparison) -> int:
-    """Decimals that show at least three digits of the least mean error."""
+    """Decimals that show at least three digits of the lowest mean error."""
     least = found.errors["mean"].where(found.errors["mean"] > 0).min()
     return max(3, 2 - int(np.floor(np.log10(least)))) if np.isfinite(least) else 3
 
@@ -107,9 +107,13 @@ def _errors(found: ProcedureComparison) -> PrintedTable:
         [str(name), *map(_number, row.iloc[:3], digits), f"{row['n_unscored']:.0f}"]
         for name, row in found.errors.iterrows()
     ]
-    caption = f"Test {found.metric} on the {found.n_series:,} series that all procedures scored."
-    header = ["Procedure", "Mean", "Median", "Mean rank", "Unscored"]
-    return PrintedTable(caption, header, rows)
+    caption = f"{found.metric} on the test, for the {found.n_series:,} series that every procedure scored."
+    header = ["Procedure", "Mean", "Median", "Mean rank", "Missing scores"]
+    return PrintedTable(caption, header, rows, note="Lower is better.")
+
+
+def _test_headings(found: ProcedureComparison) -> list[str]:
+    return ["Difference", f"{100 * found.level:g}% interval", "p-value"]
 
 # %% ../../../nbs/63_benchmarks/ablation/13_comparison.ipynb #54c6c9ff
 def _pairs(found: ProcedureComparison) -> PrintedTable:
@@ -119,24 +123,31 @@ def _pairs(found: ProcedureComparison) -> PrintedTable:
         for names, (_, pair) in zip(found.pairs.index, found.pairs.iterrows(), strict=True)
     ]
     caption = (
-        f"Mean {found.metric} of the first less that of the second, over {found.n_series:,} series, "
-        "with Student's interval and a sign-flip test corrected by Holm's method."
+        f"Differences in mean {found.metric} between procedures, on {found.n_series:,} series."
     )
-    figures = ["Difference", f"{100 * found.level:g}% interval", "p", "Won / tied / lost"]
-    return PrintedTable(caption, ["First", "Second", *figures], rows, labels=2)
+    header = ["Procedure", "Compared with", *_test_headings(found), "Wins / ties / losses"]
+    note = (
+        "A negative difference means that the procedure in the first column has the lower error. "
+        "The intervals are Student's. The p-values come from a sign-flip test, and are corrected "
+        "for the number of pairs by Holm's method."
+    )
+    return PrintedTable(caption, header, rows, labels=2, note=note)
 
 
 def _against_best(found: ProcedureComparison) -> PrintedTable:
     errors = _errors(found)
     behind = [_tested(pair, _digits(found), -1) for _, pair in _of_best(found).iterrows()]
     tests = [[""] * 3, *behind, *[[""] * 3] * len(errors.rows)]
-    header = [*errors.header, "Behind best", f"{100 * found.level:g}% interval", "Holm p"]
     rows = [[*row, *test] for row, test in zip(errors.rows, tests, strict=False)]
-    return PrintedTable(errors.caption, header, rows)
+    note = (
+        f"{errors.note} The difference is how far a procedure's mean lies above that of the first "
+        "row. Its p-value is corrected for the number of pairs by Holm's method."
+    )
+    return PrintedTable(errors.caption, [*errors.header, *_test_headings(found)], rows, note=note)
 
 # %% ../../../nbs/63_benchmarks/ablation/13_comparison.ipynb #5debb394
 def _of_best(found: ProcedureComparison) -> pd.DataFrame:
-    """The pairs of the procedure with the least mean, by the other's name."""
+    """The pairs of the procedure with the lowest mean, by the other's name."""
     pairs = found.pairs.reset_index("second")
     return pairs[pairs.index.isin(found.errors.index[:1])].set_index("second")
 
@@ -147,12 +158,12 @@ def _listed(names: Sequence[str], word: str = "and") -> str:
 
 def _verdict(found: ProcedureComparison) -> str:
     if found.pairs.empty or found.n_series < 2:
-        return "No verdict: it takes two procedures, and two series that both have scored."
+        return "No verdict is possible until two procedures have both scored at least two series."
     pairs, alpha = _of_best(found), 1 - found.level
     tied, clear = pairs["difference"] == 0, pairs["p_holm"] < alpha
     best = [str(found.errors.index[0]), *map(str, pairs.index[tied])]
     beaten, close = (list(map(str, pairs.index[mask])) for mask in (clear, ~clear & ~tied))
-    opening = f"{_listed(best)} {'share' if tied.any() else 'has'} the least mean {found.metric}"
+    opening = f"{_listed(best)} {'share' if tied.any() else 'has'} the lowest mean {found.metric}"
     test = f"at the {100 * alpha:.3g}% level, after Holm's correction"
     if 2.0 ** (1 - found.n_series) * len(found.pairs) >= alpha:  # the least corrected p-value
         return f"{opening}, but {found.n_series} series are too few for any lead to be significant."

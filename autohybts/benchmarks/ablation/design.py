@@ -105,7 +105,9 @@ def other_procedures(
     first = next(iter(cases), None)
     known = first and first.as_read and first.as_read.known
     if known and all(isinstance(one, LocalForecaster) for one in others.values()):
-        raise ConfigurationError("Only a Forecaster, such as anchored, can use known columns.")
+        raise ConfigurationError(
+            "Only a Forecaster can use known columns. Add one, or the default forecaster with --anchored."
+        )
     return others
 
 # %% ../../../nbs/63_benchmarks/ablation/03_design.ipynb #b6fb12a1

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from autohybts.benchmarks.ablation.report import require_columns
 from autohybts.errors import DataValidationError
 
 # %% ../../../nbs/63_benchmarks/ablation/09_joining.ipynb #52b05189
@@ -33,7 +34,9 @@ def _require_same_tests(rows: pd.DataFrame, studies: "pd.Series[int]") -> None:
             "horizon, seasonal period or metric differ."
         )
     if (twice := rows.duplicated([*_CASE, "procedure"])).any():
-        raise DataValidationError(f"Two studies hold {rows['procedure'][twice].iloc[0]!r}.")
+        raise DataValidationError(
+            f"Two studies hold {rows['procedure'][twice].iloc[0]!r}. Rename or drop it in one."
+        )
 
 # %% ../../../nbs/63_benchmarks/ablation/09_joining.ipynb #b00f022f
 def _joined_attrs(parts: Sequence[Mapping[Any, Any]]) -> dict[Any, Any]:
@@ -60,9 +63,8 @@ def _recount_pairs(rows: pd.DataFrame, procedures: dict[str, Any]) -> None:
 def join_ablations(first: pd.DataFrame, *others: pd.DataFrame) -> pd.DataFrame:
     """The rows of studies of the same cases. Those without a best base get that of the rest."""
     tables = [first, *others]
-    needed = {*_CASE, "procedure", "test_score", "naive_test"}
-    if lacking := {name for table in tables for name in needed if name not in table}:
-        raise DataValidationError(f"Not an ablation table: it lacks {', '.join(sorted(lacking))}.")
+    for table in tables:
+        require_columns(table, *_CASE, "procedure", "test_score", "naive_test")
     rows = pd.concat([table.dropna(axis=1, how="all") for table in tables], ignore_index=True)
     rows = rows.reindex(columns=list(dict.fromkeys(name for table in tables for name in table)))
     rows = rows.assign(stratum=rows["stratum"].fillna(""), series_id=rows["series_id"].astype(str))

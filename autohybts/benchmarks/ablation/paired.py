@@ -14,16 +14,14 @@ import pandas as pd
 
 from airas_eval.metrics.paired import sign_flip_p_value
 from autohybts.arrays import FloatArray
-from autohybts.benchmarks.ablation.report import prepared_rows
+from autohybts.benchmarks.ablation.report import prepared_rows, require_columns
 from autohybts.distributions.multiple_tests import holm
-from autohybts.errors import DataValidationError
 
 # %% ../../../nbs/63_benchmarks/ablation/12_paired_tests.ipynb #eb477d8e
 def series_scores(table: pd.DataFrame) -> pd.DataFrame:
     """A row per series and a column per procedure: the median test error over valid seeds."""
     rows = prepared_rows(table)
-    if "test_score" not in rows:
-        raise DataValidationError("Not an ablation table: it lacks test_score.")
+    require_columns(rows, "test_score")
     medians = rows.groupby(["_series", "procedure"])["test_score"].median()
     return medians.unstack().reindex(columns=rows["procedure"].unique())
 

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 # %% ../../../nbs/63_benchmarks/ablation/14_plots.ipynb #bc4215ca
-_GAIN = "Test gain over the best base"
+_GAIN = "Gain over the best single model"
 
 
 def _axes(ax: "Axes | None") -> "Axes":

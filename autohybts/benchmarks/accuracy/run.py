@@ -216,18 +216,23 @@ def run_accuracy(
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="python -m autohybts.benchmarks.accuracy",
-        description="Score the anchored procedure and the statistical ensemble on M3, Tourism and M4.",
+        description="Compare the default forecaster with an ensemble of four statistical models "
+        "on the M3, Tourism and M4 competitions.",
     )
     add = parser.add_argument
-    add("--groups", nargs="+", metavar="NAME", help=", ".join(GROUPS))
-    add("--series", type=int, metavar="N", help="at most this many series of each group")
-    add("--compared", type=int, metavar="N", help="series per group for the ensemble")
-    add("--development", action="store_true", help="score the end of the training data instead")
-    add("--seed", type=int, default=0, help="of the models trained across series")
+    add("--groups", nargs="+", metavar="NAME", help=f"score only these of {', '.join(GROUPS)}")
+    add("--series", type=int, metavar="N", help="forecast at most N series of each group")
+    add("--compared", type=int, metavar="N", help="run the ensemble on N series of each group")
+    add(
+        "--development",
+        action="store_true",
+        help="score the end of the training data, and leave the official tests unread",
+    )
+    add("--seed", type=int, default=0, help="seed the models that learn across series (default: 0)")
     add(
         "--ensemble-cache", type=Path, metavar="DIR", help="keep and reuse the ensemble's forecasts"
     )
-    add("--summary", type=Path, metavar="FILE.json", help="the figures behind the printed table")
+    add("--summary", type=Path, metavar="FILE.json", help="save the printed table's figures here")
     add_pretrained_flag(parser)
     add_run_flags(parser)
     return parser
@@ -248,6 +253,7 @@ def _study(arguments: argparse.Namespace) -> None:
     if arguments.summary:
         write_json(arguments.summary, result)
     print(accuracy_markdown(result))
+    print("\nRelative figures compare the default forecaster with the ensemble. Below 1 is better.")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -91,10 +91,10 @@ def accuracy_markdown(result: Mapping[str, Any]) -> str:
     if result.get("schema") != ACCURACY_SCHEMA:
         raise DataValidationError(f"This is not a result in the format {ACCURACY_SCHEMA}.")
     header = (
-        "| Data | Series compared | MASE ÷ ensemble's (95% interval) "
-        f"| The same in panels of {result['panel_size']} | 80% / 95% intervals held "
-        "| The ensemble's held | CPU ÷ ensemble's | OWA, all series |\n|---|" + "--:|" * 7
-    )
+        "| Data | Series compared | Relative MASE (95% interval) "
+        f"| Relative MASE in panels of {result['panel_size']} | Coverage of the 80% / 95% intervals "
+        "| Coverage of the ensemble's intervals | Relative CPU time | OWA on all series |\n|---|"
+    ) + "--:|" * 7
     classic, m4 = [], []
     for name, group in result["groups"].items():
         total = _M4_DAILY if name == "m4-daily" else group["all"]["series"]

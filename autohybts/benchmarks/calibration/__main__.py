@@ -10,6 +10,8 @@ import argparse
 from collections.abc import Sequence
 from functools import partial
 
+import pandas as pd
+
 from autohybts.benchmarks.calibration.controls import (
     CONTROLS,
     DEFAULT_CONTROLS,
@@ -21,6 +23,7 @@ from autohybts.benchmarks.calibration.rates import calibration_report
 from autohybts.benchmarks.calibration.run import DEFAULT_POLICIES, FAMILIES, run_calibration
 from autohybts.benchmarks.results import describe_coverage, write_results
 from autohybts.benchmarks.study.flags import add_run_flags, run_options
+from autohybts.benchmarks.study.printed import PrintedTable
 from autohybts.console import run_command
 from autohybts.files import require_writable, write_csv
 
@@ -31,37 +34,73 @@ _NAMED = {**DEFAULT_POLICIES, "calibrated": CALIBRATED_POLICY, "mean_gain": MEAN
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="python -m autohybts.benchmarks.calibration",
-        description="Measure false accepts and refused gains on series whose answer is known.",
+        description="Measure how often the guarded search accepts a hybrid model that is worthless, "
+        "and how often it accepts one that is better, on simulated series.",
     )
     add = parser.add_argument
-    add("--series", type=int, default=10, help="per control (default: 10)")
-    add("--split", choices=FIRST_SEEDS, default="calibration", help="confirm only once")
-    add(
-        "--folds", type=int, nargs="+", default=[2, 3, 5], help="origins per layer (default: 2 3 5)"
-    )
-    add("--budget", default="smoke", help="smoke (the default), small, medium or large")
-    add("--include", nargs="+", default=FAMILIES, help="families (default: standalone residual)")
-    add("--origin-step", type=int, help="days between origins (default: the horizon, 7)")
-    add("--window", type=int, default=7, help="of the correctors (default: 7)")
-    add(
-        "--policies",
-        nargs="+",
-        choices=_NAMED,
-        default=DEFAULT_POLICIES,
-        help="default: first three",
-    )
-    add("--metric", default="MASE", help="drives the search and the chain (default: MASE)")
     add(
         "--controls",
         nargs="+",
         choices=[*CONTROLS, "all"],
         default=DEFAULT_CONTROLS,
-        help="default: white_noise ar_residual",
+        metavar="NAME",
+        help=f"simulate these kinds of series: {', '.join(CONTROLS)}, or all "
+        f"(default: {' '.join(DEFAULT_CONTROLS)})",
+    )
+    add("--series", type=int, default=10, help="simulate this many of each kind (default: 10)")
+    add(
+        "--split",
+        choices=FIRST_SEEDS,
+        default="calibration",
+        help="tune on the calibration series (the default), and check once on the confirmation ones",
+    )
+    add(
+        "--policies",
+        nargs="+",
+        choices=_NAMED,
+        default=DEFAULT_POLICIES,
+        metavar="NAME",
+        help=f"test these rules for accepting a hybrid: {', '.join(_NAMED)} (default: the first three)",
+    )
+    add(
+        "--folds",
+        type=int,
+        nargs="+",
+        default=[2, 3, 5],
+        help="compare the models on each of these numbers of trial forecasts (default: 2 3 5)",
+    )
+    add("--origin-step", type=int, help="start those forecasts this many days apart (default: 7)")
+    add("--metric", default="MASE", help="compare the models by this error (default: MASE)")
+    add("--window", type=int, default=7, help="show a correcting model this many lags (default: 7)")
+    add(
+        "--budget",
+        default="smoke",
+        help="limit the models tried: smoke (the default), small, medium or large",
+    )
+    add(
+        "--include",
+        nargs="+",
+        default=FAMILIES,
+        help=f"search these families of models (default: {' '.join(FAMILIES)})",
     )
     add_run_flags(parser)
     return parser
 
 # %% ../../../nbs/63_benchmarks/calibration/04_command.ipynb #0553ad27
+def _overview(report: pd.DataFrame) -> PrintedTable:
+    rows = [
+        [one["control"], one["policy"], str(one["fold"]), str(one["n_series"])]
+        + [
+            f"{one['hybrid_champion_rate']:.1%}",
+            f"{one['rate_ci_low']:.1%} to {one['rate_ci_high']:.1%}",
+        ]
+        for one in report.reset_index().to_dict("records")
+    ]
+    header = ["Control", "Policy", "Trial forecasts", "Series", "Hybrids accepted", "95% interval"]
+    note = "Accepting a hybrid is right on ar_residual, and a mistake on every other control."
+    return PrintedTable("How often a hybrid was accepted.", header, rows, labels=2, note=note)
+
+
 def _calibrate(arguments: argparse.Namespace) -> None:
     options, out = run_options(arguments), arguments.out
     if out:
@@ -76,11 +115,7 @@ def _calibrate(arguments: argparse.Namespace) -> None:
     if out:
         write_results(table, out)
         write_csv(f"{out}.report.csv", report, index=True)
-    shown = ["n_series", "hybrid_champion_rate", "rate_ci_low", "rate_ci_high"]
-    print(report[shown].round(3).to_string(), describe_coverage(table), sep="\n\n")
-    print(
-        "A hybrid champion is a real gain on ar_residual, and a false accept on any other control."
-    )
+    print(_overview(report).text(), describe_coverage(table), sep="\n\n")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -103,7 +103,7 @@ def plot_calibration(table: pd.DataFrame) -> "Figure":
             places = np.searchsorted(folds, rows["fold"]) + aside
             ax.errorbar(places, rate, [rate - low, high - rate], fmt="o-", ms=4, label=label)
         ax.set_xticks(range(len(folds)), folds)
-        ax.set(title=meaning, xlabel="Selection origins", ylabel="% of series")
+        ax.set(title=meaning, xlabel="Number of origins", ylabel="Share of series (%)")
         if len(lines):
             ax.legend(frameon=False, fontsize="small")
     return figure
@@ -137,4 +137,6 @@ def calibration_markdown(
         for name in _accepts(confirmed[0])
     ]
     ending = " (95% interval)" * intervals
-    return markdown_table(["Policy and setting", *(title + ending for title in titles)], rows)
+    return markdown_table(
+        ["Policy and number of origins", *(title + ending for title in titles)], rows
+    )

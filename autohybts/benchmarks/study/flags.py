@@ -16,24 +16,33 @@ from autohybts.files import require_writable
 def add_run_flags(parser: argparse.ArgumentParser) -> None:
     """Add `--out` and the flags that `run_options` reads."""
     add = parser.add_argument_group("running").add_argument
-    add("--out", type=Path, metavar="FILE.csv", help="the rows; <out>.protocol.json goes beside it")
-    add("--checkpoint", type=Path, metavar="FILE.sqlite", help="save every case as it ends")
-    add("--resume", action="store_true", help="continue the checkpoint")
-    add("--retry-failed", action="store_true", help="with --resume, rerun failed and skipped cases")
+    add(
+        "--out",
+        type=Path,
+        metavar="FILE.csv",
+        help="write the results here, and the design to FILE.csv.protocol.json",
+    )
+    add("--checkpoint", type=Path, metavar="FILE.sqlite", help="save the work here as it is done")
+    add("--resume", action="store_true", help="continue the study in the checkpoint")
+    add(
+        "--retry-failed",
+        action="store_true",
+        help="with --resume, also redo what failed or was skipped",
+    )
     add(
         "--on-error",
         choices=["raise", "record"],
         default="raise",
-        help="stop at a case's error (the default), or record it and go on",
+        help="raise (the default) stops at the first error; record notes the error and goes on",
     )
     add(
         "--jobs",
         type=int,
         default=1,
         metavar="N",
-        help="local processes, -1 for all cores; with --scheduler, the most cases under way at once",
+        help="use N processes, or -1 for all cores; with --scheduler, run at most N cases at once",
     )
-    add("--scheduler", metavar="ADDRESS", help="run the cases on this Dask cluster")
+    add("--scheduler", metavar="ADDRESS", help="run the study on this Dask cluster")
     add("--quiet", action="store_true", help="show no progress bar")
 
 

@@ -7,6 +7,7 @@ __all__ = ['latex_text', 'markdown_text', 'PrintedTable']
 
 # %% ../../../nbs/63_benchmarks/study/06_printed_tables.ipynb #92573299
 import re
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -35,6 +36,7 @@ class PrintedTable:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     labels: int = 1
+    note: str = ""  # says how to read the table, and stands under it
 
     def _aligned(self, left: str, right: str) -> list[str]:
         return [left] * self.labels + [right] * (len(self.header) - self.labels)
@@ -43,18 +45,21 @@ class PrintedTable:
         lines, sides = [self.header, *self.rows], self._aligned("<", ">")
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         specs = [f"{side}{width}" for side, width in zip(sides, widths, strict=True)]
-        return "\n".join([self.caption, *("  ".join(map(format, row, specs)) for row in lines)])
+        body = ["  ".join(map(format, row, specs)).rstrip() for row in lines]
+        return "\n".join([self.caption, *body, *textwrap.wrap(self.note, 100)])
 
     def markdown(self) -> str:
         header, *rows = (map(markdown_text, line) for line in [self.header, *self.rows])
         lines = (f"| {' | '.join(line)} |" for line in [header, self._aligned("---", "--:"), *rows])
-        return "\n".join([markdown_text(self.caption), "", *lines])
+        parts = markdown_text(self.caption), "\n".join(lines), markdown_text(self.note)
+        return "\n\n".join(filter(None, parts))
 
     def latex(self) -> str:
         """A `table` environment, which needs the package booktabs."""
         lines = [self.header, *self.rows]
         header, *rows = (" & ".join(map(latex_text, line)) + r" \\" for line in lines)
-        opening = [r"\begin{table}", r"\centering", rf"\caption{{{latex_text(self.caption)}}}"]
+        caption = latex_text(f"{self.caption} {self.note}")
+        opening = [r"\begin{table}", r"\centering", rf"\caption{{{caption}}}"]
         opening += [rf"\begin{{tabular}}{{{''.join(self._aligned('l', 'r'))}}}", r"\toprule"]
         closing = [r"\bottomrule", r"\end{tabular}", r"\end{table}"]
         return "\n".join([*opening, header, r"\midrule", *rows, *closing])
