@@ -7,6 +7,7 @@ website:
           - 00_quickstart.ipynb
           - 01_forecast_a_file.ipynb
           - 02_holidays_and_known_columns.ipynb
+          - 03_how_it_works.ipynb
           - 04_pretrained.ipynb
           - 05_accuracy.ipynb
           - 06_speed.ipynb
@@ -40,6 +41,11 @@ website:
         contents:
           - 27_differences.ipynb
           - 28_contributing.ipynb
+      - section: Look-up
+        contents:
+          - 29_files.ipynb
+          - 30_flags.ipynb
+          - 31_glossary.ipynb
       - section: Reference for airas_eval
         contents:
           - { section: Reading tables, contents: 40_reading/*.ipynb }
