@@ -1,5 +1,7 @@
 """Alerts: what raises one, what does not, and where they appear."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -70,6 +72,13 @@ def test_closed_days_and_planned_changes_are_no_news():
     assert AutoHybridForecaster(4, known="sale").fit(sales).alerts_.empty
 
 
+def test_the_end_of_a_price_cut_is_no_level_shift():
+    shop = Path(__file__).parents[1] / "examples/shop"
+    model = AutoHybridForecaster(14, known="price", future=shop / "prices.csv")
+    model.fit(shop / "sales.csv").update(shop / "new_sales.csv", shop / "new_prices.csv")
+    assert model.alerts_.empty
+
+
 def test_a_spike_after_a_closure_is_compared_with_trading_days():
     sales = calm("D", 1).iloc[:, 0]
     sales.iloc[120:148], sales.iloc[152] = 0, 5000
@@ -83,7 +92,7 @@ def test_a_count_that_is_slightly_off_is_no_news():
     counts[180] = 42, 60
     steady = pd.DataFrame(counts, pd.date_range("2024-01-01", periods=200), ["slight", "large"])
     model = AutoHybridForecaster(4).fit(steady)
-    assert model.summary_["explanation"].str.contains("set aside").all()
+    assert model.summary_["explanation"].str.contains("Outliers were ignored").all()
     assert model.alerts_["series_id"].tolist() == ["large"]
 
 

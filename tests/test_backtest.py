@@ -99,7 +99,7 @@ def test_dates_across_the_top(run):
 def test_known_columns_come_from_the_file(run, capsys):
     rows, flags = sales(), "--horizon 7 --known price"
     backtest = run("backtest", rows, f"{flags} --windows 2")
-    assert "takes 'price' from the data" in capsys.readouterr().err
+    assert "actual values of 'price' from the data" in capsys.readouterr().err
     cut = rows[rows.date <= DAYS[-8]].assign(units=rows.units.mask(rows.date > DAYS[-15]))
     assert_frame_equal(window(backtest, DAYS[-15]), run("forecast", cut, flags), check_exact=True)
     cheaper = run("backtest", rows.assign(price=rows.price.mask(rows.date > DAYS[-15], 2.0)), flags)
@@ -111,7 +111,7 @@ def test_a_day_without_a_row_does_not_cost_a_window():
     forecaster = AutoHybridForecaster(7, known="price")
     backtest = forecaster.backtest(rows[rows.date != DAYS[-3]], 1)
     assert backtest.refused.empty and backtest.scores()["rows"].tolist() == [12, 12]
-    assert any("repeat the one before" in note for note in backtest.notes)
+    assert any("repeats the value before it" in note for note in backtest.notes)
 
 
 def changed(column, value, shop="north"):
@@ -171,7 +171,7 @@ def test_gaps_late_starts_and_early_ends():
     scored = backtest.scores("series_id").xs("autohybts", level="forecast")["rows"]
     assert scored.to_dict() == {"gaps": 11, "opens": 7, "weekdays": 14}
     assert backtest.refused.empty
-    assert "before its first value: 'opens'" in " ".join(backtest.notes)
+    assert "for the first windows: 'opens'" in " ".join(backtest.notes)
     assert "17 of the 49 forecasts have no actual value" in " ".join(backtest.notes)
 
 
@@ -262,7 +262,7 @@ def test_notes_are_on_the_data_and_not_on_the_cut():
     later = pd.DataFrame({"date": pd.date_range(DAYS[-7], periods=14), "price": 9.0})
     options = {"known": "price", "target": "units"}
     plain = AutoHybridForecaster(7, **options).backtest(rows, 1)
-    assert len(plain.notes) == 1 and "takes 'price' from the data" in plain.notes[0]
+    assert len(plain.notes) == 1 and "actual values of 'price' from the data" in plain.notes[0]
     planned = AutoHybridForecaster(7, future=later, **options).backtest(rows, 1)
     assert_frame_equal(planned.forecasts, plain.forecasts)
 

@@ -123,7 +123,7 @@ def test_a_panel_of_awkward_series(fit):
     forecaster = fit({name: dated(values) for name, values in members.items()}, 7)
     made = forecaster.predict().groupby("series_id")["y_pred"].apply(np.array)
 
-    assert not forecaster.refused_ and "no forecast, for 'empty'" in str(forecaster.panel_.notes)
+    assert not forecaster.refused_ and "no forecast for 'empty'" in str(forecaster.panel_.notes)
     np.testing.assert_allclose(made["constant"], 7.5)
     np.testing.assert_allclose(made["zeros"], 0)
     np.testing.assert_allclose(made["repeats"], WEEK, rtol=0.01)

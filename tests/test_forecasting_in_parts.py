@@ -119,7 +119,7 @@ def test_the_command_overwrites_nothing(folder, capsys):
     for flags, message in [
         ([folder.parent], "exists already"),
         ([folder / "out"], "outside the folder"),
-        ([f"{folder}_out", "--report", f"{folder}.html"], "excludes --report"),
+        ([f"{folder}_out", "--report", f"{folder}.html"], "cannot be used with --report"),
     ]:
         assert main(["forecast", str(folder), *FLAGS, "--out-folder", *map(str, flags)]) == 1
         assert message in capsys.readouterr().err

@@ -215,7 +215,7 @@ def test_the_guarded_procedure_has_no_model_to_keep():
     values = np.arange(40.0) % 7
     with pytest.raises(ConfigurationError, match="keeps no model"):
         guarded.backtest(values, refit_every=2)
-    with pytest.raises(ConfigurationError, match="keeps no model"):
+    with pytest.raises(ConfigurationError, match="cannot update"):
         guarded.fit(values).update(values)
 
 
@@ -266,7 +266,7 @@ def test_a_file_of_an_earlier_release_is_updated_with_a_new_fit():
     news = pd.Series(series.values[-1:], series.future(1), name=series.series_id)
     made = old.update(news).predict()
     assert made["timestamp"][0] == series.future(2)[1] and old.models_
-    assert any("fitted anew" in note for note in old.panel_.notes)
+    assert any("a new one was fitted" in note for note in old.panel_.notes)
 
 
 @pytest.mark.parametrize("freq", ["D", "W"])

@@ -151,6 +151,6 @@ def test_a_series_without_values_is_noted_and_one_with_unusable_values_refused()
     frame = pd.DataFrame(rows, columns=["item", "date", "n"])
     panel = to_panel(frame, freq="W", duplicates="sum", missing="zero")
     assert list(panel.keys) == ["a"] and not panel.refused
-    assert all(f"no forecast, for {name!r}" in str(panel.notes) for name in ("new", "empty"))
+    assert all(f"no forecast for {name!r}" in str(panel.notes) for name in ("new", "empty"))
     twice = pd.concat([frame, frame[:1].assign(n=6)])
     assert list(to_panel(twice, id_col="item", freq="D").refused) == ["a"]

@@ -62,10 +62,10 @@ def test_the_first_screen_answers_a_manager(shop, open_page, tmp_path, width):
     assert page.inner_text(".total") == show_number(total)
     assert page.inner_text(".change") == show_percent(total / last_year - 1, signed=True)
     assert page.inner_text(".error") == show_percent(model.summary_["usual_error"].item())
-    assert re.search(r"Measured on \d+ \w+ 202. to 25 Jun 2024", page.inner_text(".cards"))
+    assert re.search(r"measured on \d+ \w+ 202. to 25 Jun 2024", page.inner_text(".cards"))
     alert = page.locator("#first-alerts li")
     assert alert.inner_text().startswith("spike 12 Jun 2024") and alert.bounding_box()["y"] < 700
-    assert "Challengers" in page.content() and "Challengers" not in page.inner_text("body")
+    assert "called the anchor" in page.content() and "called the anchor" not in page.inner_text("body")
     page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
     assert page.evaluate("document.documentElement.scrollWidth") <= width
 
@@ -158,12 +158,12 @@ def test_many_columns_have_no_headline(written):
         AutoHybridForecaster(2).fit(pd.DataFrame(np.ones((30, 9)), MONTHS, [*"abcdefghi"]))
     )
     assert not cards(page, "total") and 'id="alerts"' in page
-    assert "The 9 columns are not added up" in page and "Not in these totals" not in page
+    assert "The 9 columns are not added up" in page and "These totals leave out" not in page
 
 
 def test_a_total_in_the_file_is_not_added_again(written):
     page = written(AutoHybridForecaster(2).fit(long({"North": 10.0, "South": 20.0, "Total": 30.0})))
-    assert cards(page, "total") == ["60"] and "a total of other series: Total." in page
+    assert cards(page, "total") == ["60"] and "not added again: Total." in page
     states = dict(zip(["NSW", "VIC"], 100 + 10 * noise(2, 30), strict=True))
     page = written(AutoHybridForecaster(2).fit(long(states | {"Australia": sum(states.values())})))
     assert float(cards(page, "total")[0]) == pytest.approx(400, rel=0.1)
@@ -174,15 +174,15 @@ def test_forecasts_of_other_dates_are_left_out_until_they_are_aligned(written):
     apart, aligned = (
         written(AutoHybridForecaster(2, same_start=flag).fit(shops)) for flag in (False, True)
     )
-    assert cards(apart, "total") == ["60"] and "Not in these totals: late." in apart
-    assert cards(aligned, "total") == ["70"] and "Not in these totals" not in aligned
+    assert cards(apart, "total") == ["60"] and "These totals leave out late." in apart
+    assert cards(aligned, "total") == ["70"] and "These totals leave out" not in aligned
 
 
 @pytest.mark.parametrize(
     ("data", "horizon", "says"),
     [
-        (pd.Series(10.0, MONTHS), 18, "have both: 120, against 120 then"),
-        (pd.Series(10.0, MONTHS).drop(MONTHS[-11]), 3, "have both: 20, against 20 then"),
+        (pd.Series(10.0, MONTHS), 18, "the forecast is 120, against 120 then"),
+        (pd.Series(10.0, MONTHS).drop(MONTHS[-11]), 3, "the forecast is 20, against 20 then"),
         (long({"old": 10.0, "new": [None] * 27 + [9] * 3}), 3, "30, against 30"),
         (
             pd.Series(10.0, DAYS[:60]),

@@ -94,12 +94,12 @@ def test_what_is_left_out_is_counted_and_told(actuals, tmp_path, capsys):
     out, err = capsys.readouterr()
     assert out.startswith("Scored 16 rows of 3 series") and "have the same errors" in out
     for told in [
-        "a.csv: Left out 1 row with no actual value ('007'; 2024-04-01)",
-        "a.csv: Left out 1 row with no counterpart in another forecast ('007'; 2024-01-01)",
-        "b.csv: Left out 1 row with an empty cell",
-        "b.csv: Left out 1 row with no date that can be read ('012')",
-        "b.csv: Left out 1 row with a series that the actuals lack ('999'",
-        "b.csv: Left out 2 rows with no actual value",
+        "a.csv: The scores leave out 1 row with no actual value ('007'; 2024-04-01)",
+        "a.csv: The scores leave out 1 row with no counterpart in another forecast ('007'; 2024-01-01)",
+        "b.csv: The scores leave out 1 row with an empty cell",
+        "b.csv: The scores leave out 1 row with no date that can be read ('012')",
+        "b.csv: The scores leave out 1 row with a series that the actuals lack ('999'",
+        "b.csv: The scores leave out 2 rows with no actual value",
         "b.csv: Its 2024-02-29 was taken for the actuals' 2024-02-01",
     ]:
         assert told in err
@@ -237,7 +237,7 @@ def test_a_backtest_with_totals(actuals, tmp_path, capsys):
     assert main(["backtest", str(actuals), *flags.split()]) == 0
     out, err = capsys.readouterr()
     assert "3 series and 1 total, 2024-01-01 to 2024-06-01, as running totals" in out
-    assert "of the parts" in err and " of 3</b>series" in page.read_text(encoding="utf-8")
+    assert "leave out the totals" in err and " of 3</b>series" in page.read_text(encoding="utf-8")
 
     made = AutoHybridForecaster(3, totals=True).backtest(actuals, 2).forecasts
     parts = score({"book": book, "frame": made.astype({"origin": "M8[s]"})}, actuals)

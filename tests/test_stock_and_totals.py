@@ -217,7 +217,7 @@ def test_a_wide_file_has_one_total_and_its_own_is_not_counted_twice():
     assert plain.predict().columns[1] == "timestamp"
     named = AutoHybridForecaster(3, totals=True).fit(wide.assign(Total=wide.sum(axis=1)))
     assert named.predict().equals(plain.predict())
-    assert any("'Total': left out" in note for note in named.panel_.notes)
+    assert any("computed again: 'Total'" in note for note in named.panel_.notes)
     other = AutoHybridForecaster(3, totals=True).fit(wide.assign(Both=wide.sum(axis=1)))
     assert other.predict().equals(plain.predict())
     short = AutoHybridForecaster(3, totals=True).fit(wide.assign(Both=wide.sum(axis=1))[:4])

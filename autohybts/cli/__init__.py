@@ -18,20 +18,19 @@ _COMMANDS = {"forecast": forecast, "backtest": backtest, "score": score}
 
 
 def _parser() -> ArgumentParser:
-    parser = ArgumentParser("autohybts", description="Time-series forecasts with intervals.")
+    parser = ArgumentParser("autohybts", description="Forecast time series from a file.")
     parser.add_argument("--version", action="version", version=f"autohybts {version('autohybts')}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND", dest="command")
     for name, command in _COMMANDS.items():
-        about = command.ABOUT
-        command.add_flags(
-            commands.add_parser(
-                name,
-                help=about,
-                description=f"{about.capitalize()}. Notes and progress go to stderr.",
-                epilog=f"example: autohybts {name} {command.EXAMPLE}",
-                argument_default=SUPPRESS,
-            )
+        subparser = commands.add_parser(
+            name,
+            usage=f"%(prog)s {command.USAGE} [options]",
+            help=command.ABOUT,
+            description=f"{command.ABOUT} Notes and progress go to stderr.",
+            epilog=f"example: autohybts {name} {command.EXAMPLE}",
+            argument_default=SUPPRESS,
         )
+        command.add_flags(subparser)
     return parser
 
 

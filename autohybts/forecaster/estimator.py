@@ -27,14 +27,14 @@ from autohybts.forecaster.notes import require_none_refused
 from autohybts.forecaster.options import (
     as_stated,
     check_horizon,
-    chosen,
+    engine_of,
     events_of,
     is_given,
     outputs_of,
     reading_of,
 )
 from autohybts.forecaster.parts import FolderForecast, forecast_parts, refuse_for_parts
-from autohybts.forecaster.running import Running
+from autohybts.forecaster.running import ForecasterBase
 from autohybts.forecaster.views import Run, View, stacked
 from autohybts.parallel import open_workers
 from autohybts.planning.alerts.table import alert_lines
@@ -57,10 +57,10 @@ if TYPE_CHECKING:
 
 # %% ../../nbs/59_forecaster/04_estimator.ipynb #99814085
 MAX_SAMPLES = 100_000_000  # rows
-_NO_MODEL = "The saved file holds no model that this release can use, so one was fitted anew."
+_NO_MODEL = "The saved file holds no model that this release can use, so a new one was fitted."
 
 # %% ../../nbs/59_forecaster/04_estimator.ipynb #adb09284
-class AutoHybridForecaster(Running):
+class AutoHybridForecaster(ForecasterBase):
     """Forecasts, with intervals, for every series in a file, frame, Series or array.
 
     After `fit`: `panel_` and `events_` are the data as it was read, `summary_` says what was chosen
@@ -75,7 +75,7 @@ class AutoHybridForecaster(Running):
 
     def read(self, data: Any) -> Panel:
         """The series that `fit` would find in `data`, after checking every option."""
-        chosen(self)
+        engine_of(self)
         return with_form(to_panel(data := collected(data), **reading_of(self)), data)
 
     def fit(
@@ -85,10 +85,10 @@ class AutoHybridForecaster(Running):
         executor: Any = None,  # a `concurrent.futures.Executor` or Dask `Client` to work on
         progress: Progress | None = None,  # called with (steps done, steps in all)
     ) -> Self:
-        """Choose a model for each series and forecast it from all of its data."""
+        """Fit the models, and forecast each series from the end of its data."""
         panel = as_stated(y, self) if isinstance(y, Panel) else self.read(y)
         events = events_of(self)
-        chosen(self)  # a wrong option must not cost a download
+        engine_of(self)  # a wrong option must not cost a download
         pretrained = find_model(self.pretrained) if is_given(self.pretrained) else None
         options = self._reading(panel)
         plans = (
@@ -228,7 +228,7 @@ class AutoHybridForecaster(Running):
     ) -> FolderForecast:
         """Let each worker read and write its own files. This forecaster stays as it is."""
         refuse_for_parts(self.get_params())
-        forecaster = chosen(self, events=events_of(self))
+        forecaster = engine_of(self, events=events_of(self))
         if not isinstance(forecaster, AnchoredForecaster):
             raise ConfigurationError("The guarded procedure cannot forecast a folder in parts.")
         if Path(out).resolve().is_relative_to(Path(folder).resolve()):
@@ -257,17 +257,17 @@ class AutoHybridForecaster(Running):
         """Forecast the data as it stood at past dates. This forecaster stays as it is."""
         from autohybts.planning.backtests.backtest import plan_backtest, run_backtest
 
-        chosen(self)
+        engine_of(self)
         if (
             require_count("refit_every", refit_every) > 1
-            and chosen(self).name != AnchoredForecaster.name
+            and engine_of(self).name != AnchoredForecaster.name
         ):
             raise ConfigurationError(
                 "The guarded procedure keeps no model, so it is fitted at every window."
             )
         if named_plans(self.future):
             raise ConfigurationError(
-                "A backtest takes the known columns as they turned out, and no scenarios."
+                "A backtest takes no scenarios, because it uses the actual values of the known columns."
             )
         y = as_stated(y, self) if isinstance(y, Panel) else collected(y)
         plan = plan_backtest(self, y, ReadOptions(**reading_of(self)), windows, step)
@@ -281,7 +281,7 @@ class AutoHybridForecaster(Running):
             return run_backtest(fresh, plan, outputs_of(self), workers, progress, refit_every)
 
     def leaderboard(self) -> pd.DataFrame:
-        """Anchored: each series' contenders and their weights. Guarded: every candidate searched."""
+        """Each series' models and their weights, or every candidate of a guarded search."""
         check_is_fitted(self)
         return self.leaderboard_.copy()
 

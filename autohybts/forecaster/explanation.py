@@ -34,10 +34,11 @@ def _when(series: RegularSeries, ages: Sequence[int]) -> str:
 
 
 def _preparation(series: RegularSeries, decision: Decision, basis: Basis) -> Iterator[str]:
+    period = period_name(series.calendar)
     if basis.closed:
-        yield f"{basis.closed:,} of the periods ahead are of a kind that has been closed, and are zero."
-    if effects := [f"{name} ({weight:.0%})" for name, weight in decision.effects if weight]:
-        yield f"Each effect counts as far as held-out data bore it out: {_listed(effects)}."
+        yield f"The forecast is zero for {counted(basis.closed, period)}, because the series has been closed at such times."
+    if effects := [name for name, weight in decision.effects if weight]:
+        yield f"The forecast allows for the effect of {_listed(effects)}."
     if idle := [
         name
         for name, weight in decision.effects
@@ -45,65 +46,64 @@ def _preparation(series: RegularSeries, decision: Decision, basis: Basis) -> Ite
     ]:
         yield f"No effect of {_listed(idle)} stood out from the noise."
     if basis.leads:
-        yield f"The latest values of {_listed(basis.leads)} help to foretell it."
+        yield f"The latest values of {_listed(basis.leads)} help to predict this series."
     if unused := [name for name in series.past if name not in basis.leads]:
-        yield f"The past of {_listed(unused)} foretold nothing beyond its own."
+        yield f"The past values of {_listed(unused)} did not help to predict this series."
     if basis.recurring:
-        yield f"{basis.recurring:,} of the periods ahead fall on days that have stood out before."
+        yield f"The forecast of {counted(basis.recurring, period)} is adjusted, because the same days have stood out before."
     if ages := decision.accidents.set_aside:
-        yield f"One-off values were set aside: {_when(series, ages)}."
+        yield f"Outliers were ignored at {_when(series, ages)}."
     if ages := decision.accidents.shifts:
-        yield f"The level jumped at {_when(series, ages)}, and the new one is kept."
+        yield f"The level jumped at {_when(series, ages)}, and the forecast keeps the new level."
 
 # %% ../../nbs/59_forecaster/02_explanations.ipynb #3f04c83a
-def _trial(decision: Decision, basis: Basis) -> str:
+def _weights(decision: Decision, basis: Basis) -> str:
     if not decision.origins:
-        return "No recent value was observed to test challengers on, so it stands."
-    trial = f"Challengers were tested from {decision.origins} past origins"
+        return "There were no recent values to test other models on, so that average is used alone."
+    past = counted(decision.origins, "past forecast")
     if not basis.independent:
-        return f"{trial}; the anchor made no error there, so it stands."
-    pooled = f", together with {basis.peers:,} similar series" * (basis.peers > 0)
-    trial += f", worth about {basis.independent:.1f} independent ones{pooled}."
+        return f"That average made no error in {past}, so it is used alone."
+    peers = f", and on those of {basis.peers:,} similar series" * (basis.peers > 0)
+    compared = f"Other models were compared with it on {past}{peers}."
     anchor, *others = decision.contenders
     leaders = sorted((one for one in others if one.weight >= 0.005), key=lambda one: -one.weight)
     if not (earned := [f"{one.weight:.0%} to {one.name}" for one in leaders]):
-        return f"{trial} None did well enough to move the forecast."
-    primed = (
-        " Models trained on much data began with a share, which these tests adjusted."
-        * basis.primed
-    )
-    return f"{trial}{primed} The forecast gives {_listed(earned)}; the anchor keeps {anchor.weight:.0%}."
+        return f"{compared} None of them did well enough to be used."
+    shares = _listed([f"{anchor.weight:.0%} to the anchor", *earned])
+    primed = " Those trained on a lot of data started with some weight." * basis.primed
+    return f"{compared}{primed} The forecast gives a weight of {shares}."
 
 
-def _partner(trust: Trust) -> str:
+def _pretrained(trust: Trust) -> str:
     if not trust.share:
-        return f"The pretrained model {trust.label} gave no finite forecast, and has no share."
-    evidence = "no past origin could test it"
+        return f"The pretrained model {trust.label} gave no finite forecast, so it was not used."
+    evidence = "the history was too short to test it"
     if trust.trials:
         evidence = (
             f"in {counted(trust.trials, 'trial')} on the past of {trust.series} series "
-            f"its quantile loss was {trust.relative_loss:.2f} times that of the others' blend"
+            f"its quantile loss was {trust.relative_loss:.2f} times that of the other models together"
         )
-    return f"The pretrained model {trust.label} began with {trust.start:.0%}, and {evidence}."
+    return f"The pretrained model {trust.label} began with a weight of {trust.start:.0%}, and {evidence}."
 
 
 def _method(decision: Decision, basis: Basis) -> Iterator[str]:
     if basis.kind == "constant":
         yield "The latest values are all the same, so the forecast repeats them."
     elif basis.kind == "short":
-        yield "There are too few values to test any method on, so the forecast repeats the last."
+        yield "There are too few values to test any method on, so the forecast repeats the last value."
     else:
         seasons = _listed([f"{season:.0f}" for season in basis.seasons] or [""])
-        suited = f"a cycle of {seasons} steps" if seasons else "a series with no clear season"
+        suited = f"a season of {seasons} periods" if seasons else "a series with no clear season"
         suited = "sparse demand" if basis.kind == "intermittent" else suited
-        yield f"The anchor is the average of methods that suit {suited}: {', '.join(basis.anchor) or 'seasonal naive'}."
-        yield _trial(decision, basis)
+        methods = _listed(basis.anchor or ["seasonal naive"])
+        yield f"The starting point, called the anchor, is the average of methods that suit {suited}: {methods}."
+        yield _weights(decision, basis)
     if basis.partner:
-        yield _partner(basis.partner)
+        yield _pretrained(basis.partner)
     if decision.accidents.stopped:
-        yield "It ends in a run of zeros unlike any before, so it is taken to have stopped."
+        yield "The series ends in a run of zeros unlike any before, so it is taken to have stopped."
     elif basis.kind == "running-total":
-        yield "The series has never fallen, so nor does its forecast."
+        yield "The series has never fallen, so its forecast does not fall either."
 
 
 def explain(series: RegularSeries, decision: Decision) -> str:
@@ -112,15 +112,13 @@ def explain(series: RegularSeries, decision: Decision) -> str:
     story = [*_preparation(series, decision, basis), *_method(decision, basis)] if basis else []
     if decision.lenders:
         story.append(
-            f"It is new, so it borrows its season and its uncertainty from {decision.lenders} similar series, "
-            "and its level as far as its own values cannot tell."
+            f"The series is new, so it borrows its season and its uncertainty from {decision.lenders} similar series. "
+            "It borrows their level too, until it has enough values of its own."
         )
     if decision.age:
-        story.append(
-            f"The model learned this {counted(decision.age, period)} before the last value."
-        )
+        story.append(f"The model was fitted {counted(decision.age, period)} before the last value.")
     if decision.skipped:
         story.append(
-            f"It was forecast from its last value, and the first {decision.skipped:,} steps were dropped."
+            f"The series ends {counted(decision.skipped, period)} before the others, and was forecast across that gap."
         )
     return " ".join([*story, decision.explanation.strip()]).strip()

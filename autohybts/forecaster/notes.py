@@ -51,7 +51,7 @@ def event_notes(panel: Sequence[RegularSeries], events: pd.DataFrame | None) -> 
     if not (unseen := events["name"][~events["name"].isin(seen)].unique().tolist()):
         return []
     return [
-        f"The history holds no date of {listing(unseen)}, so it cannot show what that does. "
+        f"The history holds no date of {listing(unseen)}, so the effect cannot be learned. "
         "List past dates too, under the same name."
     ]
 

@@ -48,7 +48,7 @@ def _parts(panel: Panel, all_go_on: bool) -> tuple[Parts, Keys, list[str]]:
         if panel.refused:
             advice = f"{listing(list(panel.refused), 3)} cannot be forecast."
         raise DataValidationError(f"--totals needs at least two series to add up. {advice}")
-    note = f"{listing(left, 3)}: left out, as a total of other series. The totals are made anew."
+    note = f"The data has totals of its own, which were left out and computed again: {listing(left, 3)}."
     parts = lay_out([one for one in panel.series if one.series_id in keys], all_go_on)
     return parts, keys, [note] if left else []
 
@@ -101,20 +101,20 @@ def _notes(panel: Panel, parts: Parts, refused: Mapping[str, str], ended: set[in
     worded = [one.series_id for one in parts.series if total_of(one.series_id) is not None]
     last, added = show_stamp(parts.index[-1]), panel.series[1:]
     of_columns = list(panel.keys[panel.series[0].series_id]) == [TARGET]
-    findings = {
+    notes_on = {
         f"The total {ALL!r} adds up the columns {{}}, as if they had one unit.": [
             one.series_id for one in added if of_columns and one.series_id not in refused
         ],
         f"So that they add up, all forecasts start after {last}. The periods missing before then "
-        "were taken as gaps in {}. If they mean none, use --missing zero.": late,
-        f"{{}} ended well before {last}: taken to have stopped, and forecast as zero. "
-        "--same-start carries a series on that is only late.": stopped,
+        "were taken as gaps in {}. If nothing was sold in them, use --missing zero.": late,
+        f"The forecast is zero for {{}}, which ended well before {last} and seems to have stopped. "
+        "If the data is only late, use --same-start.": stopped,
         "The totals leave out {}, which had no forecast.": list(refused),
         "{} may be a total already. If so, remove it: it is being counted twice.": (
             halves * (len(halves) == 1) or worded
         ),
     }
-    return [text.format(listing(names, 3)) for text, names in findings.items() if names]
+    return [text.format(listing(names, 3)) for text, names in notes_on.items() if names]
 
 # %% ../../nbs/59_forecaster/08_totals.ipynb #bc3f02d7
 Ask = Callable[[Panel], tuple[list[Answer], dict[str, str]]]  # gives the answers and the refusals

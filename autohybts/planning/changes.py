@@ -19,11 +19,11 @@ from autohybts.arrays import FloatArray
 from autohybts.data.panel import Panel, sortable
 from autohybts.data.series import RegularSeries, show_stamp
 from autohybts.errors import DataValidationError
-from autohybts.planning.comparisons.shared_rows import NO_DATE, Ledger, on_calendar, per_period
+from autohybts.planning.comparisons.shared_rows import NO_DATE, Exclusions, on_calendar, per_period
 from autohybts.reading.inputs.forecast_files import read_forecasts
 from autohybts.reading.inputs.matching import TOTAL_ID
 from autohybts.reading.options import ReadOptions
-from autohybts.reading.sources import blaming
+from autohybts.reading.sources import errors_about
 from autohybts.reporting.words import counted
 
 # %% ../../nbs/56_planning/02_changes.ipynb #1c5c5944
@@ -82,7 +82,7 @@ class Previous:
         return found
 
 
-@blaming("--previous")
+@errors_about("--previous")
 def read_previous(
     source: Any,  # a path or a frame
     panel: Panel,  # with any totals
@@ -91,22 +91,22 @@ def read_previous(
 ) -> Previous:
     """The previous forecast, or `DataValidationError` if it is not of this data."""
     written = {name: panel.options.get(name) for name in ("freq", "one_series")}
-    options, ledger, forecasts = ReadOptions(strict=True, **written), Ledger(), {}  # type: ignore[arg-type]
+    options, exclusions, forecasts = ReadOptions(strict=True, **written), Exclusions(), {}  # type: ignore[arg-type]
     for name, rows in read_forecasts(source, panel, options, [], edits=False).forecasts.items():
-        ledger.notes += _require_same_series(rows, panel, skip)
-        rows = on_calendar("The previous forecast", rows, panel, options, ledger)
+        exclusions.notes += _require_same_series(rows, panel, skip)
+        rows = on_calendar("The previous forecast", rows, panel, options, exclusions)
         _require_same_time(rows, panel, horizon)
         rows = per_period(rows) if "since" in rows else rows
         rows = rows.sort_values("origin", kind="stable") if "origin" in rows else rows
         forecasts[name] = rows.dropna(subset="y_pred").drop_duplicates(
             ["series_id", "position"], keep="last"
         )
-    undated = [row for row in ledger.left_out if row[1] == NO_DATE]
+    undated = [row for row in exclusions.left_out if row[1] == NO_DATE]
     if undated:
         raise DataValidationError(
             f"{counted(undated[0][2], 'row')} with {NO_DATE} ({undated[0][3]})."
         )
-    return Previous(forecasts, list(dict.fromkeys(ledger.notes)))
+    return Previous(forecasts, list(dict.fromkeys(exclusions.notes)))
 
 # %% ../../nbs/56_planning/02_changes.ipynb #92553134
 def change_table(

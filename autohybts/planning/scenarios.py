@@ -16,7 +16,7 @@ from autohybts.data.known import require_known
 from autohybts.data.panel import Panel
 from autohybts.errors import ConfigurationError
 from autohybts.reading.plans import with_plan
-from autohybts.reading.sources import blaming
+from autohybts.reading.sources import errors_about
 
 # %% ../../nbs/56_planning/03_scenarios.ipynb #dda2f580
 def named_plans(future: Any) -> dict[str, Any]:
@@ -46,7 +46,7 @@ def planned(
         return {"": with_plan(panel, {**options, "future": future}, horizon)}
     panels = {}
     for name, plan in plans.items():
-        with blaming(f"The scenario {name!r}"):
+        with errors_about(f"The scenario {name!r}"):
             panels[name] = with_plan(panel, {**options, "future": plan}, horizon)
             require_known(panels[name].series, horizon)
     return panels

@@ -80,7 +80,9 @@ class Clock:
 def find_clock(panel: Panel, options: ReadOptions) -> Clock:
     """The clock of data that was read as `panel`."""
     if len({series.calendar.unit == "step" for series in panel.series}) > 1:
-        raise DataValidationError("Some series have dates and some have none. Take them apart.")
+        raise DataValidationError(
+            "Some series have dates and some have none. Backtest the two kinds separately."
+        )
     votes: Counter[Calendar] = Counter()
     for series in panel.series:
         votes[series.calendar] += len(series)

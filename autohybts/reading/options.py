@@ -116,7 +116,7 @@ def _check_pairs(options: ReadOptions) -> None:
     for pair in exclusive:
         if all(as_list(getattr(options, name) or None) for name in pair):
             first, second = (name.replace("_", "-") for name in pair)
-            raise ConfigurationError(f"--{first} and --{second} exclude each other.")
+            raise ConfigurationError(f"--{first} and --{second} cannot be used together.")
     if options.future is not None and not as_list(options.known):
         raise ConfigurationError("--future needs --known, to say which of its columns to use.")
 
@@ -138,7 +138,7 @@ def stated(columns: Any, names: Names, flag: str) -> list[str]:
         matches = [name] if name in columns else called(columns, name)
         if len(matches) != 1:
             raise DataValidationError(
-                f"{flag}: there is no column {name!r}. Columns: {listing(list(columns), 20)}."
+                f"{flag}: there is no column {name!r}. The columns are {listing(list(columns), 20)}."
             )
         found += matches
     return list(dict.fromkeys(found))

@@ -32,7 +32,7 @@ from autohybts.reading.layout.records import FORMULAS, Column, Records, at_rows
 from autohybts.reading.layout.settled import settle
 from autohybts.reading.options import ReadOptions, listing
 from autohybts.reading.series.gaps import gap_votes, settle_gaps
-from autohybts.reading.series.periods import Calendars, kind_of, regular_series, survey
+from autohybts.reading.series.periods import Calendars, kind_of, regular_series, summarize_dates
 from autohybts.reading.series.recent import recent_rows
 from autohybts.reading.series.table_records import Found, table_records
 from autohybts.reading.sources import check_size, is_table, own_errors, read_dates, read_table
@@ -122,10 +122,10 @@ def _as_one(found: Found, notes: list[str]) -> Found:
     return {"total": Records(stamps, values, known, parts[0].future, parts[0].target, past)}
 
 # %% ../../nbs/52_reading/20_reading_a_panel.ipynb #a69e2625
-_NO_VALUES = "There are no values, and so no forecast, for {}."
-_SOLD_OUT = "Periods without stock are unknown demand, and are never scored, in {}."
-_NEVER_SOLD = "There was never any stock, and so there is no forecast, for {}."
-_ENDS_BLANK = "The last rows have no value, so the forecast starts with them, in {}."
+_NO_VALUES = "There is no forecast for {}, because there are no values."
+_SOLD_OUT = "Periods without stock in {} are treated as unknown demand, and are never scored."
+_NEVER_SOLD = "There is no forecast for {}, because there was never any stock."
+_ENDS_BLANK = "In {}, the last rows have no value, so the forecast starts with them."
 
 
 def _are_same(stamps: pd.Index, others: pd.Index) -> bool:
@@ -142,9 +142,9 @@ def _repairs(
 ) -> list[str]:
     """How a regular series differs from its records, with `{}` for the names of series."""
     far, part = (" and ".join(map(show_stamp, dates.unique()[:3])) for dates in (strays, cut))
-    findings: dict[str, Any] = {
-        f"Rows dated {far} lie far from all others, and were left out as mistyped, in {{}}.": far,
-        f"The period dated {part} is incomplete, and was left out, in {{}}.": part,
+    repairs: dict[str, Any] = {
+        f"In {{}}, rows dated {far} lie far from all others, and were left out as mistyped.": far,
+        f"In {{}}, the period dated {part} is incomplete, and was left out.": part,
         _NO_VALUES: series is None,
     }
     if series is not None:
@@ -152,13 +152,13 @@ def _repairs(
         changed, last = not _are_same(given, series.index), max(given[-1], series.index[-1])
         moved = changed and not given[~given.isin(strays)].isin(series.index).all()
         gathered = f"Rows were gathered into periods ({series.calendar.label}) in {{}}."
-        findings |= {
-            "Gaps are unknown values, which repeat the one before and are never scored, in {}.": series.n_filled,
+        repairs |= {
+            "Gaps in {} are treated as unknown values, which are filled in and never scored.": series.n_filled,
             gathered if options.freq else "Some dates were moved onto the calendar in {}.": moved,
-            "Rows with the same date became one in {}.": not moved and given.has_duplicates,
+            "Rows with the same date were combined in {}.": not moved and given.has_duplicates,
             _ENDS_BLANK: records.stamps[-1] > last and not records.known,
         }
-    return [text for text, applies in findings.items() if applies]
+    return [text for text, applies in repairs.items() if applies]
 
 
 def _early_ends(panel: Panel) -> list[str]:
@@ -289,7 +289,7 @@ def to_panel(data: Any, **options: Any) -> Panel:
     given, panel, reading = read_records(data, implied(ReadOptions(**options)), keep_blank=True)
     blank = {name: given.pop(name) for name in list(given) if np.isnan(given[name].values).all()}
     if given:
-        calendars = Calendars([survey(given.values())], reading)
+        calendars = Calendars([summarize_dates(given.values())], reading)
         settle_gaps(calendars, gap_votes(given.values(), calendars), panel.notes)
         panel = replace(panel, recent=recent_rows(given, calendars))
         lay_out(given, calendars, panel)

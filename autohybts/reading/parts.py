@@ -26,7 +26,7 @@ from autohybts.reading.layout.records import Records, compact_groups, natural_or
 from autohybts.reading.options import ReadOptions, as_list, stated
 from autohybts.reading.panel import implied, lay_out, read_records
 from autohybts.reading.series.gaps import Votes, gap_votes, settle_gaps
-from autohybts.reading.series.periods import Calendars, Survey, survey
+from autohybts.reading.series.periods import Calendars, DateSummary, summarize_dates
 from autohybts.reading.sources import own_errors
 
 # %% ../../nbs/52_reading/23_reading_in_parts.ipynb #cd8199ed
@@ -130,17 +130,20 @@ def _ranks(keys: Keys) -> dict[str, _Rank]:
     }
 
 
-def _survey(part: Part) -> list[tuple[_Rank, Survey, Votes]]:
+def _summarize(part: Part) -> list[tuple[_Rank, DateSummary, Votes]]:
     given, panel = part.records()
     if not given:
         return []
-    dates, longest = survey(given.values()), max(given, key=lambda name: len(given[name].stamps))
+    dates, longest = (
+        summarize_dates(given.values()),
+        max(given, key=lambda name: len(given[name].stamps)),
+    )
     votes = gap_votes(given.values(), Calendars([dates], part.options))
     return [(_ranks(panel.keys)[longest], dates, votes)]
 
 
 def _calendars(parts: list[Part], workers: Workers, notes: list[str]) -> Calendars | None:
-    found = [one for _, some in each_part("Reading", _survey, parts, workers) for one in some]
+    found = [one for _, some in each_part("Reading", _summarize, parts, workers) for one in some]
     if not found:
         return None
     found.sort(key=lambda one: one[0])

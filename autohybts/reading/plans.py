@@ -40,7 +40,7 @@ def with_plan(
     plan = read_future(labels, roles, reading, notes := list[str]())
     if plan.lacking and plan.unused:
         raise DataValidationError(
-            f"The plan lacks {listing(plan.lacking)}, and has {listing(plan.unused)}, which the model does not use. Rename or remove that."
+            f"The plan lacks {listing(plan.lacking)}, and has {listing(plan.unused)}, which the model does not use. Rename or remove those columns."
         )
     in_time: dict[Key, bool] = {}  # for the labels that some series has
     for one in panel.series:

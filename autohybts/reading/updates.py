@@ -28,7 +28,7 @@ from autohybts.reading.layout.records import Records, spelling
 from autohybts.reading.options import ReadOptions, as_list
 from autohybts.reading.panel import add_unsold, implied, lay_out, read_records
 from autohybts.reading.plans import with_plan
-from autohybts.reading.series.periods import Calendars, far_dates, regular_series, survey
+from autohybts.reading.series.periods import Calendars, far_dates, regular_series, summarize_dates
 from autohybts.reading.series.recent import recent_rows, with_recent
 from autohybts.reading.sources import is_table, own_errors
 
@@ -174,7 +174,7 @@ def with_rows(panel: Panel, data: Any, options: Mapping[str, Any]) -> Panel:
     if recent is not None:
         given = with_recent(given, recent, longest)
     if valued := {name: rows for name, rows in given.items() if np.isfinite(rows.values).any()}:
-        calendars = Calendars([survey(valued.values())], reading)
+        calendars = Calendars([summarize_dates(valued.values())], reading)
         dates = calendars.dates.union(calendars.far)
         far = _mistyped(longest, dates) if reading.tolerant else dates[:0]
         for day in far[:3]:
@@ -183,7 +183,9 @@ def with_rows(panel: Panel, data: Any, options: Mapping[str, Any]) -> Panel:
             )
         _require_no_hole(panel, dates.difference(far), reading.missing_in("") in ("zero", "closed"))
         lay_out({name: rows for name, rows in valued.items() if name not in old}, calendars, read)
-        sparse = Calendars([survey(valued.values())], replace(reading, missing="zero"), far)
+        sparse = Calendars(
+            [summarize_dates(valued.values())], replace(reading, missing="zero"), far
+        )
         recent = recent if recent is None else recent_rows(valued, sparse)
     refused = {name: why for name, why in panel.refused.items() if name not in given}
     notes = list(dict.fromkeys(read.notes))

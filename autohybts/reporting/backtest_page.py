@@ -17,7 +17,7 @@ from autohybts.data.hierarchy import ALL, measure_of
 from autohybts.data.known import positions_in
 from autohybts.data.panel import Panel, sortable
 from autohybts.data.series import RegularSeries
-from autohybts.planning.scores import OURS, RIVAL, shown_scores
+from autohybts.planning.scores import BENCHMARK, OURS, shown_scores
 from autohybts.reporting.backtest_charts import (
     MAX_DRAWN,
     Track,
@@ -55,9 +55,11 @@ _MOST_STEPS = 14  # that get a chart
 
 
 def _beside(scores: pd.DataFrame) -> pd.DataFrame:
-    """A row for each group: our scores, and the rival's WAPE."""
-    ours, rival = (scores.xs(name, level="forecast") for name in (OURS, RIVAL))
-    return pd.DataFrame(ours).assign(rival=rival["wape"], wins=ours["mae"] < rival["mae"])
+    """A row for each group: our scores, and the benchmark's WAPE."""
+    ours, benchmark = (scores.xs(name, level="forecast") for name in (OURS, BENCHMARK))
+    return pd.DataFrame(ours).assign(
+        benchmark=benchmark["wape"], wins=ours["mae"] < benchmark["mae"]
+    )
 
 
 def _series(
@@ -80,7 +82,7 @@ def _steps(scores: pd.DataFrame, track: Track | None) -> dict[str, Any]:
     season = track.series.calendar.season if track else 1
     every = scores.reindex(range(1, scores.index.max() + 1))
     lines = [
-        Line("last-year", 0, 100 * every["rival"].to_numpy(), label="Seasonal naive"),
+        Line("last-year", 0, 100 * every["benchmark"].to_numpy(), label="Seasonal naive"),
         Line("forecast", 0, 100 * every["wape"].to_numpy(), label="The forecast"),
         Line("unseen", 0, np.zeros(1)),  # so that the axis starts at zero
     ]
@@ -126,7 +128,7 @@ def backtest_page(
         span=show_span(min(dates, key=sortable), max(dates, key=sortable), calendar),
         cumulative="since" in made,
         ours=overall.loc[OURS].to_dict(),
-        rival=overall.loc[RIVAL].to_dict(),
+        benchmark=overall.loc[BENCHMARK].to_dict(),
         level=next((name[3:] for name in made.columns if name.startswith("lo_")), None),
         overall=shown_scores(overall),
         by_level=None if len(parts) == len(made) else _beside(scores("level")),

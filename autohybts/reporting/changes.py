@@ -73,17 +73,17 @@ def change_lines(results: Results) -> Iterator[str]:
             if sums["dates"]:
                 yield (
                     f"{of}From {sums['dates']}, the previous forecast was {show_number(sums['forecast'])} "
-                    f"and the actual {show_number(sums['actual'])}; its WAPE was {show_percent(sums['wape'])}."
+                    f"and the actual total was {show_number(sums['actual'])}. The forecast's WAPE was {show_percent(sums['wape'])}."
                 )
             if sums["shared"]:
                 yield (
-                    f"{of}For the {sums['shared']} in both, the outlook went from {show_number(sums['previous'])} "
+                    f"{of}For the {sums['shared']} that both forecasts cover, the total went from {show_number(sums['previous'])} "
                     f"to {show_number(sums['now'])} ({show_percent(sums['moved'], signed=True)})."
                 )
         if results.scenarios is not None:
             totals = scenario_totals(results.scenarios, group)["total"].items()
             yield (
-                f"{of}Totals ahead: "
+                f"{of}The total forecast in each scenario is: "
                 + ", ".join(f"{name} {show_number(x)}" for name, x in totals)
                 + "."
             )

@@ -78,11 +78,11 @@ _EXPECTED = (
 _MOST_LIFTED = 1_000  # series
 _ASSOCIATION = (
     "A lift is how much more was sold with a column at `value` than at `against`, with a 95% interval. "
-    "It is an association: whatever else went with that column is in it too."
+    "It is an association, so it includes the effect of anything else that changed with the column."
 )
 _PLANNING = (
-    "Overwrite the numbers in Plan as you see fit, and add remarks in new columns. Once the actual values "
-    "are in, `autohybts score` says of this file whether the changes helped."
+    "You can overwrite the numbers in the sheet Plan, and add remarks in new columns. Once the actual values "
+    "are in, run `autohybts score` on this file to see whether your changes helped."
 )
 
 
@@ -97,9 +97,9 @@ def forecast_workbook(
     if not np.array_equal(results.means.ravel(), results.forecast["y_pred"]):
         notes.append(_EXPECTED)
     grids, lacking = plan_grids(results, plans)
-    notes += [_PLANNING] + [f"Plan lacks {counted(lacking, 'series')} with other dates."] * bool(
-        lacking
-    )
+    notes += [_PLANNING] + [
+        f"The sheet Plan leaves out {counted(lacking, 'series')} with other dates."
+    ] * bool(lacking)
     sheets: dict[str, pd.DataFrame | Grid] = {}
     if results.changes is not None:
         sheets["Changes"] = _changes(results, results.changes)
@@ -112,7 +112,7 @@ def forecast_workbook(
         )
     largest = np.argsort(-np.abs(results.means).sum(1), kind="stable")[:_MOST_LIFTED]
     if len(lifts := results.lifts(list(results.summary.index[largest]))):
-        some = f" Lifts has the {_MOST_LIFTED:,} largest series." * (
+        some = f" The sheet Lifts covers the {_MOST_LIFTED:,} largest series." * (
             len(results.means) > _MOST_LIFTED
         )
         sheets["Lifts"], notes = lifts, [*notes, _ASSOCIATION + some]

@@ -135,14 +135,14 @@ def cautions(series: RegularSeries, horizon: int) -> list[str]:
     """What the history lacks."""
     season, known = series.calendar.season, len(series) - series.n_filled
     period = period_name(series.calendar)
-    findings = {
+    applying = {
         f"{series.n_filled:,} of {counted(len(series), period)} had no value. They were filled "
         "from the past and not scored.": series.n_filled > 0,
         f"The horizon is longer than the {counted(known, 'known value')}.": horizon > known,
         f"There are fewer than two seasons of {counted(season, period)}, so a seasonal pattern may "
         "be missed.": season > 1 and len(series) < 2 * season,
     }
-    return [text for text, applies in findings.items() if applies]
+    return [text for text, applies in applying.items() if applies]
 
 # %% ../../nbs/60_reporting/22_series_view.ipynb #3d988307
 def lift_lines(lifts: Iterable[Any]) -> Iterator[str]:

@@ -56,7 +56,7 @@ _LONG_BACK = 26  # seasons
 
 
 @dataclass(frozen=True)
-class _Case:
+class _History:
     series: RegularSeries  # up to its last observed value
     point: FloatArray
     accidents: Accidents
@@ -84,7 +84,7 @@ _SPIKE_PERIODS, _MOST_SPIKES, _COUNT_DEVIATIONS = 24, 3, 5
 _SMALL_COUNT, _SMALL_SPIKE = 30, 0.25
 
 
-def _spikes(case: _Case, told: slice) -> Iterator[Alert]:
+def _spikes(case: _History, told: slice) -> Iterator[Alert]:
     y, found = case.series.values, case.accidents
     oldest = max(periods_in(YEAR, case.series.calendar), _SPIKE_PERIODS)
     ages = [age for age in {*found.set_aside, *found.cut} if age <= oldest]
@@ -99,22 +99,22 @@ def _spikes(case: _Case, told: slice) -> Iterator[Alert]:
         chance = _COUNT_DEVIATIONS / 2 / len(episode) ** 0.5
         if is_count and small and abs(value**0.5 - usual**0.5) <= chance:
             continue
-        what, size = "peak of" if value > usual else "dip to", show_number(value)
+        what, size = "peaked at" if value > usual else "dipped to", show_number(value)
         if len(episode) > 1:
             size = f"about {show_rough(value)} for {case.periods(len(episode))}"
         done = (
-            "It was set aside as a one-off."
+            "The forecast ignores this as an outlier."
             if episode[0] in aside
-            else "It was cut back to the usual range."
+            else "The forecast treats it as if it had been in the usual range."
         )
         yield Alert(
             int(episode[0]),
             SPIKE,
-            f"A {what} {size}, where about {show_rough(usual)} is usual. {done}",
+            f"The series {what} {size}, where about {show_rough(usual)} is usual. {done}",
         )
 
 # %% ../../../nbs/56_planning/alerts/03_alerts.ipynb #d030d5f1
-def _zero_run(case: _Case) -> slice | None:
+def _zero_run(case: _History) -> slice | None:
     series, y = case.series, case.series.values
     lately = min(max(periods_in(14, series.calendar), 2), 48)
     if y[-lately:].all() or y.min() < 0:
@@ -133,7 +133,7 @@ def _zero_run(case: _Case) -> slice | None:
     return None if seasonal else run
 
 
-def _before(case: _Case, run: slice) -> str:
+def _before(case: _History, run: slice) -> str:
     """The mean of some seasons before a run of zeros."""
     y, season = case.series.values[: run.start], case.series.calendar.season
     sales = y[int(np.argmax(y != 0)) :][
@@ -142,7 +142,7 @@ def _before(case: _Case, run: slice) -> str:
     return f"after about {show_rough(sales.mean())} per {period_name(case.series.calendar)}"
 
 
-def _zeros(case: _Case, run: slice) -> Alert:
+def _zeros(case: _History, run: slice) -> Alert:
     length, found = run.stop - run.start, case.accidents
     ignored = sum(
         run.start <= row < run.stop
@@ -158,16 +158,20 @@ def _zeros(case: _Case, run: slice) -> Alert:
         if run.stop == len(case.series)
         else case.periods(length)
     )
-    what = f"Zero for {span}, {_before(case, run)}: perhaps a stock-out."
-    return Alert(run.start, ZEROS, f"{what} {done} --available marks stock-outs.")
+    what = f"The value was zero for {span}, {_before(case, run)}. This may be a stock-out."
+    return Alert(run.start, ZEROS, f"{what} {done} Use --available to mark stock-outs.")
 
 
-def _discontinued(case: _Case, run: slice) -> Alert:
-    done = "It is taken to have stopped" + (
+def _discontinued(case: _History, run: slice) -> Alert:
+    done = "The series is taken to have stopped" + (
         "." if case.point.any() else ", and the forecast is zero."
     )
     span = case.periods(run.stop - run.start)
-    return Alert(run.start, DISCONTINUED, f"Zero for the last {span}, {_before(case, run)}. {done}")
+    return Alert(
+        run.start,
+        DISCONTINUED,
+        f"The value was zero for the last {span}, {_before(case, run)}. {done}",
+    )
 
 # %% ../../../nbs/56_planning/alerts/03_alerts.ipynb #d9995ae0
 _LEAST_SHIFT, _LATELY = 0.1, (91, 12)  # days, and periods
@@ -201,11 +205,11 @@ def _known_stepped(series: RegularSeries, start: int, first: int) -> bool:
         if window.dtype == object:
             window = 1.0 * (window == pd.Series(window[start - first :]).mode().get(0))
         before, after = (part[np.isfinite(part)] for part in np.split(window, [start - first]))
-        if (
-            len(before)
-            and len(after)
-            and abs(after.mean() - before.mean()) > before.std() + 1e-9 * abs(before.mean())
-        ):
+        if not len(before) or not len(after):
+            continue
+        # The latest values count by themselves too, since a promotion may have just ended.
+        means = np.array([before.mean(), before[-len(after) :].mean()])
+        if np.abs(after.mean() - means).max() > before.std() + 1e-9 * abs(means[0]):
             return True
     return False
 
@@ -224,7 +228,7 @@ class _Scale:
         return self.size * (np.maximum(z, 0) ** 2 if self.root else z)
 
 
-def _without_spikes(case: _Case, count: int) -> FloatArray:
+def _without_spikes(case: _History, count: int) -> FloatArray:
     """The last `count` values, with those that were set aside replaced."""
     y, found = case.series.values[-count:].copy(), case.accidents
     for row in case.rows([age for age in found.set_aside + found.cut if age < len(y)][:50]):
@@ -241,7 +245,7 @@ def _came_last_year(series: RegularSeries, start: int, rise: float) -> bool:
     return bool(then / rise > 0.5)
 
 # %% ../../../nbs/56_planning/alerts/03_alerts.ipynb #5d385f10
-def _shift(case: _Case) -> Iterator[Alert]:
+def _shift(case: _History) -> Iterator[Alert]:
     series, (block, season, most, ages) = case.series, _grain(case.series.calendar)
     recent = [
         row for row in case.rows(case.accidents.shifts) if len(series) - row < ages.stop * block
@@ -274,19 +278,19 @@ def _shift(case: _Case) -> Iterator[Alert]:
     ):
         return
     by = f" by {show_percent(abs(new / old - 1))}" if min(new, old) > 0 else ""
-    what = f"The level {'rose' if new > old else 'fell'}{by}: about {show_rough(new)} per {period_name(series.calendar)} since, where {show_rough(old)} was to be expected."
+    what = f"The level {'rose' if new > old else 'fell'}{by}, to about {show_rough(new)} per {period_name(series.calendar)} where {show_rough(old)} was expected."
     done = ["stays near the old level", "follows only part of the way", "keeps the new level"]
     kept = 2 if recent else int(np.digitize(step.kept, [0.25, 0.75]))
     seen = recent or (len(ahead) and not case.skipped)
     yield Alert(start, SHIFT, what + f" The forecast {done[kept]}." * bool(seen))
 
 # %% ../../../nbs/56_planning/alerts/03_alerts.ipynb #1d8bf592
-def _unseen(case: _Case) -> Iterator[Alert]:
+def _unseen(case: _History) -> Iterator[Alert]:
     for column, step, value, taken in case.accidents.unseen:
         shown = repr(value) if isinstance(value, str) else f"{value:.6g}"
         what = "which it has never been. It is given no effect"
         if taken is not None:
-            what = f"well outside its past values. It counts as {taken:.3g}, where the model's experience ends"
+            what = f"well outside its past values. The forecast uses {taken:.3g}, the nearest value that the model has seen"
         yield Alert(
             len(case.series) + case.skipped + step,
             UNSEEN,
@@ -302,7 +306,7 @@ def alerts_of(
 ) -> list[Alert]:
     """What to look at before trusting this forecast."""
     seen, decision = as_observed(series), forecast.decision
-    case = _Case(
+    case = _History(
         seen,
         forecast.point,
         decision.accidents if decision else Accidents(),
@@ -326,7 +330,7 @@ def alerts_of(
             else "is zero, as it is taken to have ended"
         )
         if behind:
-            done = "starts before the others; --same-start aligns them"
-        what = f"Its last value lies {case.periods(gap)} before the end of the data."
+            done = "starts before the others, unless you give --same-start"
+        what = f"The series ends {case.periods(gap)} before the rest of the data."
         alerts.append(Alert(len(seen) - 1, EARLY, f"{what} Its forecast {done}."))
     return alerts

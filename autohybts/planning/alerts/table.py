@@ -67,6 +67,6 @@ def alert_lines(alerts: pd.DataFrame) -> Iterator[str]:
         yield f"{name!r}, {show_stamp(stamp)}, {kind}: {message}"
     if many:
         yield (
-            f"In all, {counted(len(alerts), 'alert')} on {alerts['series_id'].nunique():,} series: "
-            f"{kind_counts(alerts)}. --report, or --out with an .xlsx file, lists them."
+            f"There are {counted(len(alerts), 'alert')} on {alerts['series_id'].nunique():,} series: "
+            f"{kind_counts(alerts)}. To see them all, use --report, or --out with an .xlsx file."
         )

@@ -84,19 +84,19 @@ def _origins(whole: Panel, clock: Clock, age: int, names: pd.Series) -> Any:
 def _tables(
     windows: Mapping[int, Window], whole: Panel, clock: Clock
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The forecasts and the rival's, by series and then by origin. `windows` is keyed by age."""
+    """The forecasts and the benchmark's, by series and then by origin. `windows` is keyed by age."""
     zone, parts = getattr(clock.reference.index, "tz", None), []
     for age, window in windows.items():
         made = window.forecast
         if isinstance(made["timestamp"].dtype, pd.DatetimeTZDtype):  # an offset may have changed
             made["timestamp"] = made["timestamp"].dt.tz_convert(zone)
         made.insert(1, "origin", _origins(whole, clock, age, made["series_id"]))
-        made.insert(made.columns.get_loc("y_pred"), "y", window.rival["y"])  # type: ignore[arg-type]
-        parts.append((made, window.rival.assign(window=-age)))
-    made, rival = (pd.concat(tables, ignore_index=True) for tables in zip(*parts, strict=True))
+        made.insert(made.columns.get_loc("y_pred"), "y", window.benchmark["y"])  # type: ignore[arg-type]
+        parts.append((made, window.benchmark.assign(window=-age)))
+    made, benchmark = (pd.concat(tables, ignore_index=True) for tables in zip(*parts, strict=True))
     places = {series.series_id: at for at, series in enumerate(whole.series)}
     order = np.lexsort([pd.factorize(made["series_id"])[0], made["series_id"].map(places)])
-    return made.iloc[order].reset_index(drop=True), rival.iloc[order].reset_index(drop=True)
+    return made.iloc[order].reset_index(drop=True), benchmark.iloc[order].reset_index(drop=True)
 
 
 def _refusals(
@@ -118,14 +118,14 @@ def _notes(
 ) -> list[str]:
     known, unscored = list(clock.reference.known), made["series_id"][made["y"].isna()]
     history, season = max(0, len(clock.reference) - max(windows)), clock.calendar.season
-    findings = {
-        f"Each window takes {listing(known)} from the data, as it turned out"
+    notes_on = {
+        f"Each window uses the actual values of {listing(known)} from the data"
         + (", and not from --future" if clock.options.future is not None else "")
         + ". If such values are themselves forecast, as the weather is, expect larger errors.": known,
         "The series have no dates and end at different steps, so each is cut from its own end.": (
             not clock.shared
         ),
-        f"A series is in no window before its first value: {listing(late, 3)}.": late,
+        f"These series start too late for the first windows: {listing(late, 3)}.": late,
         f"{len(unscored):,} of the {len(made):,} forecasts have no actual value, and are not "
         f"scored, in {listing(list(unscored.unique()), 3)}.": len(unscored),
         MAY_BE_ZEROS: may_be_zeros(len(unscored), len(made), clock.options),
@@ -134,7 +134,7 @@ def _notes(
         f"Until a series has more than a season of history ({season:,} periods), seasonal naive "
         "repeats its last value.": 0 < history <= season,
     }
-    notes = [text for text, applies in findings.items() if applies]
+    notes = [text for text, applies in notes_on.items() if applies]
     if noted := [age for age, window in windows.items() if window.notes]:
         place = f"origin {show_stamp(clock.date(noted[-1]))}" if clock.shared else "an origin"
         others = f" ({len(noted) - 1:,} earlier windows have notes too)" * (len(noted) > 1)
@@ -196,7 +196,7 @@ def run_backtest(
         raise DataValidationError(
             f"No window has a forecast. {no_usable_series(done[ages[-1]].refused)}"
         )
-    made, rival = _tables(usable, whole, clock)
+    made, benchmark = _tables(usable, whole, clock)
     if made["y"].isna().all():
         raise DataValidationError("No forecast of any window has an actual value to be scored by.")
     refused, late = _refusals(windows, whole, clock)
@@ -205,4 +205,4 @@ def run_backtest(
         notes.append(
             f"The model was fitted at {len(shared):,} of the {len(ages):,} origins, and updated at the others."
         )
-    return Backtest(made, refused, notes, whole, rival)
+    return Backtest(made, refused, notes, whole, benchmark)

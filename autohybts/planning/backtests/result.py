@@ -17,7 +17,7 @@ from autohybts.data.panel import Panel, sortable
 from autohybts.data.series import show_stamp
 from autohybts.errors import require_choice
 from autohybts.files import StrPath, write_text
-from autohybts.planning.scores import OURS, RIVAL, score_table
+from autohybts.planning.scores import BENCHMARK, OURS, score_table
 from autohybts.reporting.frames import as_given
 from autohybts.reporting.words import counted
 
@@ -30,7 +30,7 @@ class Backtest:
     refused: pd.DataFrame  # `series_id`, `origin` and `reason`, where there was no forecast
     notes: list[str]  # on the windows; those on the reading are in `panel`
     panel: Panel  # all of the data
-    _rival: pd.DataFrame = field(repr=False)  # also `window`, `step`, `level` and `scale`
+    _benchmark: pd.DataFrame = field(repr=False)  # also `window`, `step`, `level` and `scale`
 
     @cached_property
     def forecasts(self) -> Any:
@@ -41,21 +41,21 @@ class Backtest:
         """Its scores and seasonal naive's: in all, or by "series_id", "step", "origin" or "level"."""
         require_choice("grouping", by or "step", ["series_id", "step", "origin", "level"])
         rows = self._rows[["series_id", "origin", "y"]].join(
-            self._rival[["step", "level", "scale"]]
+            self._benchmark[["step", "level", "scale"]]
         )
         if by not in ("series_id", "level"):
             rows = rows.assign(y=rows["y"].where(rows["level"] == "parts"))
-        return score_table(rows, {OURS: self._rows, RIVAL: self._rival}, by)
+        return score_table(rows, {OURS: self._rows, BENCHMARK: self._benchmark}, by)
 
     def summary(self) -> str:
         """One line on what was scored."""
         scored = self._rows[self._rows["y"].notna()]
         first, last = (end(scored["timestamp"].unique(), key=sortable) for end in (min, max))
-        parts = scored["series_id"][self._rival["level"] == "parts"].nunique()
+        parts = scored["series_id"][self._benchmark["level"] == "parts"].nunique()
         totals = scored["series_id"].nunique() - parts
         return (
-            f"{counted(self._rival['window'].nunique(), 'window')} with a horizon of "
-            f"{self._rival['step'].max():,}, {parts:,} series"
+            f"{counted(self._benchmark['window'].nunique(), 'window')} with a horizon of "
+            f"{self._benchmark['step'].max():,}, {parts:,} series"
             + f" and {counted(totals, 'total')}" * bool(totals)
             + f", {show_stamp(first)} to {show_stamp(last)}"
             + ", as running totals" * ("since" in scored)
@@ -68,8 +68,8 @@ class Backtest:
         made = self._rows.filter(
             regex=r"^(series_id|origin|timestamp|since|y|y_pred|(lo|hi)_[\d.]+)$"
         )
-        made = made.join(self._rival[["window", "step"]]).assign(
-            is_part=self._rival["level"] == "parts", mean=self._rival["our_mean"]
+        made = made.join(self._benchmark[["window", "step"]]).assign(
+            is_part=self._benchmark["level"] == "parts", mean=self._benchmark["our_mean"]
         )
         refused = reasons_by_series(self.refused)
         write_text(path, backtest_page(title, self.panel, made, self.scores, self.notes, refused))

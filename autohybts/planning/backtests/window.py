@@ -35,7 +35,7 @@ class Window:
 
     forecast: pd.DataFrame = field(default_factory=pd.DataFrame)  # empty if nothing was
     # Seasonal naive, `y`, `step`, `scale`, `level` and `our_mean`.
-    rival: pd.DataFrame = field(default_factory=pd.DataFrame)
+    benchmark: pd.DataFrame = field(default_factory=pd.DataFrame)
     refused: Mapping[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
@@ -67,10 +67,10 @@ def forecast_window(
                 "scale": scale,
             }
         )
-    rival = pd.DataFrame({name: np.concatenate([p[name] for p in parts]) for name in parts[0]})
-    rival["our_mean"] = (
+    benchmark = pd.DataFrame({name: np.concatenate([p[name] for p in parts]) for name in parts[0]})
+    benchmark["our_mean"] = (
         forecast["y_pred"] if outputs.cumulative else forecaster.forecast_["mean"]
     ).to_numpy()
     levels = forecaster.summary_.get("level")
-    rival["level"] = "parts" if levels is None else forecast["series_id"].map(levels)
-    return Window(forecast, rival, forecaster.refused_, forecaster.panel_.notes)
+    benchmark["level"] = "parts" if levels is None else forecast["series_id"].map(levels)
+    return Window(forecast, benchmark, forecaster.refused_, forecaster.panel_.notes)

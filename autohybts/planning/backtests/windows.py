@@ -63,7 +63,9 @@ def with_known_ahead(panel: Panel, horizon: int, same_start: bool = False) -> Pa
             continue
         usable.append(replace(series, known=known))
         repeated += [series.series_id] * lacking
-    note = f"Known values that a window lacks repeat the one before, in {listing(repeated, 3)}."
+    note = (
+        f"In {listing(repeated, 3)}, a missing value of a known column repeats the value before it."
+    )
     return replace(
         panel, series=usable, refused=refused, notes=panel.notes + [note] * bool(repeated)
     )

@@ -9,8 +9,7 @@ __all__ = ['Comparison', 'score']
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
@@ -23,12 +22,14 @@ from autohybts.data.panel import Panel, sortable
 from autohybts.data.series import show_stamp
 from autohybts.errors import ConfigurationError, DataValidationError, require_choice
 from autohybts.planning.comparisons.differences import difference_table
-from autohybts.planning.comparisons.shared_rows import Ledger, on_calendar, shared_rows
+from autohybts.planning.comparisons.shared_rows import Exclusions, on_calendar, shared_rows
 from autohybts.planning.scores import MAY_BE_ZEROS, may_be_zeros, scale_of, score_table
 from autohybts.reading.inputs.edited_plans import AS_MADE, EDITED
 from autohybts.reading.inputs.forecast_files import read_forecasts
 from autohybts.reading.options import Names, ReadOptions, as_list, called, listing
 from autohybts.reading.panel import to_panel
+from autohybts.reading.sources import errors_about
+from autohybts.reporting.words import counted
 
 # %% ../../../nbs/56_planning/comparisons/13_comparison.ipynb #61e59db8
 @dataclass(frozen=True, repr=False)
@@ -53,8 +54,7 @@ class Comparison:
         dates, n = self.rows["timestamp"].unique(), len(self.rows)
         first, last = (show_stamp(end(dates, key=sortable)) for end in (min, max))
         return (
-            f"{n:,} {'row' if n == 1 else 'rows'} of {self.rows['series_id'].nunique():,} series, "
-            f"{first} to {last}"
+            f"{counted(n, 'row')} of {self.rows['series_id'].nunique():,} series, {first} to {last}"
         )
 
     def edits(self) -> pd.DataFrame:
@@ -91,16 +91,6 @@ def _named(forecasts: Any) -> dict[str, Any]:
     return dict(zip(names, sources, strict=True))
 
 
-@contextmanager
-def _blaming(name: str) -> Iterator[None]:
-    try:
-        yield
-    except DataValidationError as error:
-        raise DataValidationError(
-            f"{name}: " * (not str(error).startswith(name)) + str(error)
-        ) from None
-
-
 def _scales(rows: pd.DataFrame, actuals: Panel) -> FloatArray:
     """For MASE: from the actuals before the first scored date of each series and origin."""
     by_id = {series.series_id: series for series in actuals.series}
@@ -114,7 +104,7 @@ def _scales(rows: pd.DataFrame, actuals: Panel) -> FloatArray:
 _IMPLAUSIBLE = 3  # times the actuals' volume, or that part of it
 
 
-def _doubts(name: str, rows: pd.DataFrame) -> list[str]:
+def _warnings(name: str, rows: pd.DataFrame) -> list[str]:
     made, happened = rows["y_pred"].abs().sum(), rows["y"].abs().sum()
     if happened and len(rows) > 2 and rows["y_pred"].equals(rows["y"]):
         return [f"{name}: It equals the actuals in every row. Is that the forecast's column?"]
@@ -157,32 +147,32 @@ def score(
     options, sources, columns = ReadOptions(**reading), _named(forecasts), as_list(forecast_col)
     if not sources:
         raise ConfigurationError("Give at least one forecast.")
-    with _blaming("The actuals"):
+    with errors_about("The actuals"):
         panel = actuals if isinstance(actuals, Panel) else to_panel(actuals, **reading)
     options = replace(options, missing=options.missing or panel.options.get("missing"))
     panel = replace(panel, notes=[note for note in panel.notes if not _ON_FORECASTING.search(note)])
-    ledger, tables, found, sheets = Ledger(), {}, list[str](), list[str | None]()
+    exclusions, tables, found, sheets = Exclusions(), {}, list[str](), list[str | None]()
     for name, source in sources.items():
-        with _blaming(name):
+        with errors_about(name):
             file = read_forecasts(source, panel, options, columns, forecast_sheet)
-            ledger.notes += [f"{name}: {note}" for note in file.notes]
+            exclusions.notes += [f"{name}: {note}" for note in file.notes]
             found, sheets = found + list(file.forecasts), [*sheets, file.sheet]
             for column, rows in file.forecasts.items():
                 own = f"{name}: {column}" if len(file.forecasts) > 1 else name
                 own += "_" * (own in _COLUMNS)
-                tables[own] = on_calendar(own, rows, panel, options, ledger)
+                tables[own] = on_calendar(own, rows, panel, options, exclusions)
     if unused := [name for name in columns if not called(found, name)]:
         raise DataValidationError(f"--forecast-col: no forecast has {unused[0]!r}.")
     if forecast_sheet is not None and not called(sheets, forecast_sheet):
         raise DataValidationError(
             f"--forecast-sheet: no forecast has {forecast_sheet!r} among several sheets."
         )
-    ledger.notes += _unmet(list(tables.values()), panel, options)
-    tables = shared_rows(tables, ledger)
+    exclusions.notes += _unmet(list(tables.values()), panel, options)
+    tables = shared_rows(tables, exclusions)
     first = max(tables.values(), key=lambda rows: "origin" in rows)
     rows = first.filter(_COLUMNS).assign(**{name: one["y_pred"] for name, one in tables.items()})
-    notes = ledger.notes + [note for pair in tables.items() for note in _doubts(*pair)]
+    notes = exclusions.notes + [note for pair in tables.items() for note in _warnings(*pair)]
     differences = difference_table(rows, list(tables))
     return Comparison(
-        rows, differences, ledger.table(), notes, panel, tables, _scales(first, panel)
+        rows, differences, exclusions.table(), notes, panel, tables, _scales(first, panel)
     )

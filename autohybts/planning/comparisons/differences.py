@@ -62,9 +62,9 @@ def _verdict(name: object, one: Mapping[Any, Any]) -> str:
         answer = f"is {side} than {first} by more than chance ({odds})"
     else:
         answer = f"did {side} than {first}, but that could be chance ({odds})"
-    size = f"WAPE {100 * abs(change):.2f} points {'higher' if is_worse else 'lower'}, "
-    closer = f"closer on {one['better']:,} of {one['units']:,} {one['unit']}"
-    return f"{name} {answer}: {'' if np.isnan(change) else size}{closer}."
+    size = f" Its WAPE is {100 * abs(change):.2f} points {'higher' if is_worse else 'lower'}."
+    closer = f"It came closer on {one['better']:,} of {one['units']:,} {one['unit']}"
+    return f"{name} {answer}.{'' if np.isnan(change) else size} {closer}."
 
 
 def verdicts(differences: pd.DataFrame) -> list[str]:

@@ -18,7 +18,7 @@ from airas_eval.reading.files.tables import Table
 from autohybts.errors import DataValidationError
 from autohybts.reading.layout.records import Column
 from autohybts.reading.options import ReadOptions
-from autohybts.reading.sources import blaming, read_table
+from autohybts.reading.sources import errors_about, read_table
 
 # %% ../../../nbs/52_reading/inputs/29_edited_plans.ipynb #e0470c16
 FORECASTS, PLAN, ORIGINAL = "Forecasts", "Plan", "Original"  # sheets
@@ -37,7 +37,7 @@ def _cells(source: Any, sheet: str, options: ReadOptions, dates: Any = None) -> 
             f"The sheet {sheet!r} has lost the heading {listing(lacking, 3)}."
         )
     how = replace(options, strict=True, na="", duplicates="reject")
-    with blaming(f"The sheet {sheet!r}"):
+    with errors_about(f"The sheet {sheet!r}"):
         numbers = {date: Column(frame[date], how).numbers(np.arange(len(frame))) for date in dates}
     grid = pd.DataFrame(numbers, pd.MultiIndex.from_frame(labels)).rename_axis(columns="timestamp")
     cells: Any = grid[labels["series_id"].to_numpy() != ""].stack(future_stack=True).dropna()

@@ -22,7 +22,7 @@ from airas_eval.reading.cells.numbers import is_blank, is_number
 from autohybts.errors import DataValidationError
 from autohybts.reading.layout.time_columns import holds_dates
 from autohybts.reading.options import ReadOptions, listing
-from autohybts.reading.sources import blaming, is_table, read_dates, read_table
+from autohybts.reading.sources import errors_about, is_table, read_dates, read_table
 
 # %% ../../../nbs/52_reading/inputs/25_events.ipynb #4af3449f
 _NAMES = {"name", "event", "holiday", "title", "subject", "label"}
@@ -53,7 +53,7 @@ def _columns(frame: pd.DataFrame, style: DateStyle) -> tuple[str, list[str], lis
     starts = [name for name in dated if name not in ends]
     if len(starts) != 1 or len(ends) > 1:
         raise DataValidationError(
-            f"Events need a column of dates, and may have one of last days. Columns: {listing(list(frame.columns))}."
+            f"Events need a column of dates, and may have one of last days. The columns are {listing(list(frame.columns))}."
         )
     others = [name for name in frame.columns if name not in starts + ends]
     names = [name for name in others if _NAMES & set(name_words(name))]
@@ -99,7 +99,7 @@ def read_events(
 ) -> pd.DataFrame:
     """A row per event: `name`, `start` and `end`, both at midnight and inclusive."""
     options = ReadOptions(date_order=date_order, encoding=encoding)
-    with blaming("--events"):
+    with errors_about("--events"):
         table = _table(source, options)
         if table.frame.empty:
             never = pd.DatetimeIndex([])

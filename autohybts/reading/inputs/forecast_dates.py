@@ -68,6 +68,6 @@ def date_roles(frame: pd.DataFrame, style: DateStyle, stated: list[str]) -> dict
         time = time or time_columns(rest, style)
     if not (time := time or time_columns(rest, replace(style, form=None))):
         raise DataValidationError(
-            f"No column holds dates. Columns: {listing(list(frame.columns))}."
+            f"No column holds dates. The columns are {listing(list(frame.columns))}."
         )
     return roles | {"timestamp": time}

@@ -35,7 +35,7 @@ from autohybts.reading.layout.records import (
 from autohybts.reading.layout.settled import TRUTH
 from autohybts.reading.layout.time_columns import other_dates, time_columns
 from autohybts.reading.options import ReadOptions, as_list, called, listing
-from autohybts.reading.sources import blaming, decimal_mark, read_table
+from autohybts.reading.sources import decimal_mark, errors_about, read_table
 
 # %% ../../../nbs/52_reading/inputs/15_known.ipynb #20086fd0
 _ANSWERS = ("none", "nil", "-", "–", "—")
@@ -66,7 +66,7 @@ def read_known(
     """Each known column, with a number or a category for each row."""
     known = {}
     for name in names:
-        with blaming(f"The known column {name!r}"):
+        with errors_about(f"The known column {name!r}"):
             known[name] = read_column(frame[name], groups, options, notes)
     return known
 
@@ -123,7 +123,7 @@ class Futures(NamedTuple):
         return self.rows.get(self.label(key, name))
 
 
-@blaming("--future")
+@errors_about("--future")
 def read_future(main: pd.DataFrame, roles: Roles, given: ReadOptions, notes: list[str]) -> Futures:
     """The rows of `given.future`, for a table with the columns and ids of `main`."""
     options = replace(given, sheet=None, skip_rows=None, layout=None)

@@ -22,14 +22,14 @@ from autohybts.reading.inputs.known import read_column
 from autohybts.reading.inputs.stock_outs import with_stock_outs
 from autohybts.reading.layout.records import SOLD_OUT, Groups, Key, Records, positions
 from autohybts.reading.layout.settled import Layout
-from autohybts.reading.sources import blaming
+from autohybts.reading.sources import errors_about
 
 # %% ../../../nbs/52_reading/inputs/16_past_and_static.ipynb #418fcaea
 def read_past(layout: Layout, groups: Groups, notes: list[str]) -> dict[str, FloatArray]:
     """Each past-only column, with a number for each row."""
     past = {}
     for name in layout.roles.past:
-        with blaming(f"The past column {name!r}"):
+        with errors_about(f"The past column {name!r}"):
             past[name] = read_column(layout.table.frame[name], groups, layout.options, notes)
             if np.isnan(past[name]).all() and not empty(layout.table.frame[name]).all():
                 raise DataValidationError("It holds no numbers. For a series' label, use --static.")

@@ -238,7 +238,7 @@ def _targets(
     if not numeric:
         counting = " To count its rows, use --duplicates count." if time else ""
         raise DataValidationError(
-            f"No column holds values to forecast. Columns: {listing(list(frame.columns))}.{counting}"
+            f"No column holds values to forecast. The columns are {listing(list(frame.columns))}.{counting}"
         )
     merged = time and options.one_series and repeats(frame, time) > 0.2
     if is_long := ids or merged or called(frame, "ds", "y") == ["ds", "y"]:
