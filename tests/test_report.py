@@ -65,7 +65,7 @@ def test_the_first_screen_answers_a_manager(shop, open_page, tmp_path, width):
     assert re.search(r"measured on \d+ \w+ 202. to 25 Jun 2024", page.inner_text(".cards"))
     alert = page.locator("#first-alerts li")
     assert alert.inner_text().startswith("spike 12 Jun 2024") and alert.bounding_box()["y"] < 700
-    assert "called the anchor" in page.content() and "called the anchor" not in page.inner_text("body")
+    assert "starting point" in page.content() and "starting point" not in page.inner_text("body")
     page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
     assert page.evaluate("document.documentElement.scrollWidth") <= width
 
