@@ -46,7 +46,11 @@ def shared_references(reports: list[EvaluationReport]) -> dict[str, str]:
         for field, value in (signed | report.provenance.get("reference_fields_sha256", {})).items():
             earlier, expected = first_seen.setdefault(field, (number, value))
             if value != expected:
-                cause = f"{expected} and {value}" if field in signed else "other reference data"
+                cause = (
+                    f"{expected} and {value}"
+                    if field in signed
+                    else "they have other reference data"
+                )
                 raise InputError(f"reports {earlier} and {number} differ in {field}: {cause}")
     return {field: value for field, (_, value) in first_seen.items() if field != "task_signature"}
 
@@ -73,15 +77,23 @@ def _warnings(reports: list[EvaluationReport], near: list[list[int]]) -> list[st
         for group in near
     ]
     if len({str((origin["versions"], origin.get("commit"))) for origin in origins}) > 1:
-        found.append("the reports were made with different package versions; the first's are shown")
+        found.append(
+            "the reports were made with different package versions; those of the first report are shown"
+        )
     if any("reference_fields_sha256" not in origin for origin in origins):
         found.append("some reports have no hash of their reference data, so it was not compared")
     if any("fingerprints" not in origin for origin in origins):
-        found.append("some reports have no fingerprint, so only their exact copies would show")
+        found.append(
+            "some reports have no fingerprint, so only exact copies of them can be detected"
+        )
     if len({report.inputs_summary.get("n_evaluations") for report in reports}) > 1:
-        found.append("the searches differ in n_evaluations, so the spread includes the budget's")
+        found.append(
+            "the searches differ in n_evaluations, so part of the spread comes from their different budgets"
+        )
     if len({(o.get("held_reference"), bool(o.get("looked_up"))) for o in origins}) > 1:
-        found.append("only some of the reports were scored against a held reference, or by id")
+        found.append(
+            "only some of the reports were scored against a held reference, or had their scores looked up by id"
+        )
     return found
 
 
@@ -110,9 +122,9 @@ class AggregateReport(Result):
 
 
 _NOTES = [
-    "This aggregate vouches that the reports are of one task and agree on the reference data that they name, and for the arithmetic.",
-    "It cannot vouch that they are independent runs, that no run was left out, or that they are true to their inputs; `verify` checks the last.",
-    "Its intervals cover the spread between these runs, not that between test sets.",
+    "The reports belong to one task, and they agree on the reference data that they name.",
+    "This summary cannot show that the runs are independent, or that no run was left out. Use `verify` to check each report against its inputs.",
+    "The intervals describe the variation between these runs, and not the variation between test sets.",
 ]
 
 

@@ -26,6 +26,7 @@ def _show(text: str) -> None:
 
 
 def _list(args: argparse.Namespace) -> int:
+    """List the tasks, or describe the inputs and metrics of some of them."""
     from airas_eval.tasks import TASKS, get_task, listing
 
     named = [get_task(name) for name in args.tasks]
@@ -43,19 +44,21 @@ def _list(args: argparse.Namespace) -> int:
 
 
 def _schema(args: argparse.Namespace) -> int:
+    """Print the JSON Schema of the inputs of a task."""
     from airas_eval.tasks import get_task, listing
 
     return _emit(json.dumps(listing.input_schema(get_task(args.task)), indent=2), args.output, [])
 
 
 def _validate(args: argparse.Namespace) -> int:
+    """Check that the inputs can be scored, without scoring them."""
     from airas_eval.reference import open_reference
     from airas_eval.tasks import get_task
 
     held = args.reference
     if args.window is not None:
         if held is None:
-            raise OSError("--window needs --reference")
+            raise OSError("--window needs --reference, which defines the windows")
         held = open_reference(get_task(args.task), held).window(args.window)
     given = airas_eval.validate_inputs(args.task, args.inputs, held)
     print(f"OK: {args.task} inputs valid; optional inputs provided: {', '.join(given) or 'none'}")
@@ -75,6 +78,7 @@ def _emit(text: str, output: Path | None, warnings: Iterable[str]) -> int:
 
 
 def _score(args: argparse.Namespace) -> int:
+    """Compute all the metrics of a task, and write them as a report."""
     from airas_eval.evaluator import report_on
     from airas_eval.submission import cautions, read_submission
     from airas_eval.tasks import get_task
@@ -88,11 +92,13 @@ def _score(args: argparse.Namespace) -> int:
 
 
 def _compare(args: argparse.Namespace) -> int:
+    """Test whether two systems differ on the same reference data."""
     result = airas_eval.compare(args.task, args.a, args.b, args.reference)
     return _emit(result.to_json(), args.output, result.warnings)
 
 # %% ../nbs/43_evaluator/19_eval_command_line.ipynb #e791e27a
 def _aggregate(args: argparse.Namespace) -> int:
+    """Summarise the reports of several runs, with confidence intervals."""
     result = airas_eval.aggregate_reports(args.reports, args.label)
     return _emit(result.to_json(), args.output, result.warnings)
 
@@ -101,6 +107,7 @@ _BOARD_FORMATS = {".md": "to_markdown", ".csv": "to_csv", ".tex": "to_latex", ".
 
 
 def _leaderboard(args: argparse.Namespace) -> int:
+    """Rank several systems by their results on several data sets."""
     suffix = args.output.suffix.lower() if args.output else ".md"
     if suffix not in _BOARD_FORMATS:
         raise OSError(f"--output {args.output}: its name must end in {', '.join(_BOARD_FORMATS)}")
@@ -110,6 +117,7 @@ def _leaderboard(args: argparse.Namespace) -> int:
 
 # %% ../nbs/43_evaluator/19_eval_command_line.ipynb #9ff12ea5
 def _reference(args: argparse.Namespace) -> int:
+    """Split data into a reference that holds the true values, and a public part for the submitter."""
     from airas_eval.json_files import bare_name
     from airas_eval.table_files import is_parquet, is_table
 
@@ -121,15 +129,16 @@ def _reference(args: argparse.Namespace) -> int:
     _check_outputs(args, [args.output, *held.public_paths(public)])
     held.save_public(public)
     held.save(args.output)
-    told = [f"Wrote {args.output}, with {held.summary()}. Keep it from the submitter."]
+    told = [f"Wrote {args.output}, with {held.summary()}. Do not give this file to the submitter."]
     for number, path in enumerate(held.public_paths(public)):
-        when = f" once the forecast of window {number} is in" if number else ""
+        when = f" after handing in the forecast of window {number}" if number else ""
         told.append(f"Wrote {path}, which the submitter may see{when}.")
     print(*told, sep="\n", file=sys.stderr)
     return 0
 
 # %% ../nbs/43_evaluator/19_eval_command_line.ipynb #9d569814
 def _verify(args: argparse.Namespace) -> int:
+    """Compute a report again, and say whether the two agree."""
     from airas_eval.report import read_report
     from airas_eval.verification import differences, recompute
 
@@ -156,80 +165,100 @@ class _Version(argparse.Action):
 
 _FILE: dict[str, Any] = {"type": Path, "metavar": "FILE"}
 _FILES: dict[str, Any] = _FILE | {"nargs": "+", "action": "extend", "required": True}
-_COLUMNS: dict[str, Any] = {"nargs": "+", "action": "extend", "default": [], "metavar": "C"}
+_COLUMN: dict[str, Any] = {"metavar": "COLUMN"}
+_COLUMNS: dict[str, Any] = _COLUMN | {"nargs": "+", "action": "extend", "default": []}
 _FLAGS: dict[str, dict[str, Any]] = {
-    "task": {"metavar": "TASK", "help": "a name from `airas-eval list`"},
-    "--inputs": _FILES | {"help": "a JSON object or a table of forecasts; or one for each window"},
-    "--a": _FILES | {"help": "the first system's inputs: a file, its windows, or a search's runs"},
-    "--b": _FILES | {"help": "the second system's inputs"},
-    "--report": _FILE | {"required": True, "help": "a report written by score"},
-    "--reports": _FILES | {"help": "reports written by score"},
-    "--reference": _FILE | {"help": "a held reference; the inputs then need predictions alone"},
-    "--output": _FILE | {"help": "default: standard output"},
+    "task": {"metavar": "TASK"},
+    "tasks": {"nargs": "*", "metavar": "TASK"},
+    "data": {"metavar": "DATA", "type": Path},
+    **dict.fromkeys(["--all", "--json"], {"action": "store_true"}),
+    **dict.fromkeys(["--inputs", "--a", "--b", "--reports"], _FILES),
+    **dict.fromkeys(["--reference", "--output", "--public", "--errors"], _FILE),
+    **dict.fromkeys(["--id-col", "--target", "--cost-col", "--time-col"], _COLUMN),
+    **dict.fromkeys(["--known", "--past", "--static"], _COLUMNS),
+    **dict.fromkeys(
+        ["--horizon", "--season", "--windows", "--window"], {"type": int, "metavar": "N"}
+    ),
+    "--report": _FILE | {"required": True},
+    "--label": {"metavar": "NAME"},
+    "--metric": {"required": True},
+    "--baseline": {"required": True, "metavar": "SYSTEM"},
+    "--missing": {"choices": ["refuse", "baseline"], "default": "refuse"},
 }
 
-
-def _verb(verbs: Any, run: Any, summary: str, *flags: str) -> Any:
-    sub = verbs.add_parser(run.__name__.strip("_"), help=summary, description=summary)
-    sub.set_defaults(run=run)
-    for flag in flags:
-        sub.add_argument(flag, **_FLAGS[flag])
-    return sub
+# %% ../nbs/43_evaluator/19_eval_command_line.ipynb #6e42673a
+_HELP = {
+    "task": "The name of the task, as `airas-eval list` prints it.",
+    "tasks": "Describe the inputs and metrics of these tasks.",
+    "data": "The complete data, as a table or as a JSON object of the task's reference fields.",
+    "--all": "Describe the inputs and metrics of every task.",
+    "--json": "Print JSON instead of text.",
+    "--inputs": "The predictions, as a JSON object or a table of forecasts. With rolling windows, you may give one file for each window.",
+    "--a": "The inputs of the first system. Give one file, one file for each window, or one file for each run of a search.",
+    "--b": "The inputs of the second system, in the same form.",
+    "--report": "A report that `score` wrote.",
+    "--reports": "The reports that `score` wrote.",
+    "--reference": "Take the true values from this file, which `airas-eval reference` wrote. The inputs then need to hold only the predictions.",
+    "--output": "Write the result to this file instead of printing it.",
+    "--public": "Write the part that the submitter may see to this file. By default it is written next to the reference, with .public in its name.",
+    "--errors": "A table with the columns data_set and system, and a column for the metric.",
+    "--id-col": "The column that names each series or candidate. The default is unique_id for series, and id for candidates.",
+    "--target": "The column that holds the values. The default is y for series, and score for candidates.",
+    "--cost-col": "The column that holds the cost of evaluating each candidate of a search.",
+    "--time-col": "The column that holds the dates. The default is ds.",
+    "--horizon": "The number of periods to forecast. This flag is required.",
+    "--season": "The number of periods in a seasonal cycle, such as 12 for monthly data, or 1 if there is no season. This flag is required.",
+    "--windows": "Hold back this many horizons from the end of each series. The default is 1.",
+    "--known": "Columns that are known in advance, such as a price. The submitter sees their past and their values over the horizon.",
+    "--past": "Columns that are observed together with the target. The submitter sees only their past.",
+    "--static": "Columns that have one value for each series.",
+    "--window": "Check the forecast of this window alone. The first window is 1.",
+    "--label": "Store this name in the result. A leaderboard shows a report under its label.",
+    "--metric": "Rank the systems by this metric, such as mase or sql.",
+    "--baseline": "Compare the error of every system with the error of this one.",
+    "--missing": "Say what to do if a system has no result on a data set: refuse the leaderboard (the default), or use the error of the baseline.",
+}
 
 # %% ../nbs/43_evaluator/19_eval_command_line.ipynb #232bfc21
-def _add_reference(verbs: Any) -> None:
-    sub = _verb(verbs, _reference, "split data into a held reference and a public part", "task")
-    add = sub.add_argument
-    add("data", metavar="DATA", type=Path, help="the reference fields as JSON, or a table")
-    add("--output", **_FILE, required=True, help="the reference")
-    add("--public", **_FILE, help="what a submitter may see; default: NAME.public.* beside it")
-    add("--id-col", metavar="C", help="of a table; default: unique_id, or id for candidates")
-    add("--target", metavar="C", help="of a table; default: y, or score for candidates")
-    add("--cost-col", metavar="C", help="of a table of a search's candidates: each one's cost")
-    add = sub.add_argument_group("a table of series").add_argument
-    add("--time-col", metavar="C", help="default: ds")
-    add("--horizon", type=int, metavar="H", help="the periods to forecast")
-    add("--season", type=int, metavar="M", help="periods per season; 1 for none")
-    add("--windows", type=int, metavar="N", help="the last N horizons are the truth; default: 1")
-    add("--known", **_COLUMNS, help="columns whose future the submitter may see")
-    add("--past", **_COLUMNS, help="columns that the submitter sees up to the origin")
-    add("--static", **_COLUMNS, help="columns with one value for each series")
+def _add(parser: Any, *flags: str, **changes: Any) -> None:
+    for flag in flags:
+        parser.add_argument(flag, **{"help": _HELP[flag]} | _FLAGS[flag] | changes)
 
 
-def _add_leaderboard(verbs: Any) -> None:
-    sub = _verb(verbs, _leaderboard, "rank many systems on many data sets")
-    either, add = sub.add_mutually_exclusive_group(required=True).add_argument, sub.add_argument
-    either("--reports", **_FLAGS["--reports"] | {"required": False})
-    either("--errors", type=Path, metavar="TABLE", help="with data_set, system and the metric")
-    add("--metric", required=True, help="the error to rank by, such as sql")
-    add("--baseline", required=True, metavar="SYSTEM", help="the system with skill 0")
-    gaps = "refuse gaps (default), or give them the baseline's error"
-    add("--missing", choices=["refuse", "baseline"], default="refuse", help=gaps)
-    add("--output", **_FILE, help=".csv, .md, .tex or .json; default: Markdown on standard output")
+def _verb(verbs: Any, run: Any, *flags: str) -> Any:
+    """A subcommand that is named and described by its function."""
+    sub = verbs.add_parser(run.__name__.strip("_"), help=run.__doc__, description=run.__doc__)
+    sub.set_defaults(run=run)
+    _add(sub, *flags)
+    return sub
 
 # %% ../nbs/43_evaluator/19_eval_command_line.ipynb #9abfb10f
 def _parser() -> argparse.ArgumentParser:
-    summary = "Score raw predictions with a task's whole, fixed set of metrics."
+    summary = "Score predictions with the fixed set of metrics that belongs to their task."
     parser = argparse.ArgumentParser("airas-eval", description=summary)
-    parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
-    verbs = parser.add_subparsers(required=True, metavar="VERB")
-    listing = _verb(verbs, _list, "show the tasks, or the inputs and metrics of some")
-    listing.add_argument("tasks", nargs="*", metavar="TASK", help="tasks to show in detail")
-    listing.add_argument("--all", action="store_true", help="show every task in detail")
-    listing.add_argument("--json", action="store_true", help="print JSON")
-    _verb(verbs, _schema, "print the JSON Schema of a task's inputs", "task", "--output")
-    _add_reference(verbs)
-    inputs = ("--inputs", "--reference")
-    checking = _verb(verbs, _validate, "check an input without scoring it", "task", *inputs)
-    checking.add_argument("--window", type=int, metavar="K", help="check one window's forecast")
-    scoring = _verb(verbs, _score, "compute a task's metrics", "task", *inputs, "--output")
-    scoring.add_argument("--label", help="the system's name on a leaderboard")
-    _verb(verbs, _verify, "recompute a report, and say whether it agrees", "--report", *inputs)
-    pair = ("--a", "--b", "--reference", "--output")
-    _verb(verbs, _compare, "test two systems on the same reference data", "task", *pair)
-    pooling = _verb(verbs, _aggregate, "summarise several runs", "--reports", "--output")
-    pooling.add_argument("--label", help="a name for the experiment")
-    _add_leaderboard(verbs)
+    parser.add_argument("--version", action=_Version, nargs=0, help="Print the version.")
+    verbs = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
+    _verb(verbs, _list, "tasks", "--all", "--json")
+    _verb(verbs, _schema, "task", "--output")
+
+    sub = _verb(verbs, _reference, "task", "data")
+    _add(sub, "--output", required=True, help="Write the reference to this JSON file.")
+    _add(sub, "--public", "--id-col", "--target", "--cost-col")
+    series = sub.add_argument_group("options for a table of series")
+    _add(
+        series, "--time-col", "--horizon", "--season", "--windows", "--known", "--past", "--static"
+    )
+
+    _verb(verbs, _validate, "task", "--inputs", "--reference", "--window")
+    _verb(verbs, _score, "task", "--inputs", "--reference", "--output", "--label")
+    _verb(verbs, _verify, "--report", "--inputs", "--reference")
+    _verb(verbs, _compare, "task", "--a", "--b", "--reference", "--output")
+    _verb(verbs, _aggregate, "--reports", "--output", "--label")
+
+    sub = _verb(verbs, _leaderboard, "--metric", "--baseline", "--missing")
+    _add(sub.add_mutually_exclusive_group(required=True), "--reports", "--errors", required=False)
+    formats = "Write a .csv, .md, .tex or .json file instead of printing a Markdown table."
+    _add(sub, "--output", help=formats)
     return parser
 
 # %% ../nbs/43_evaluator/19_eval_command_line.ipynb #ac183283
@@ -239,9 +268,9 @@ def _check_outputs(args: argparse.Namespace, outputs: list[Path]) -> None:
     sources = [path for path in sources if isinstance(path, Path) and path.exists()]
     for output in outputs:
         if output.is_dir():
-            raise OSError(f"{output}: is a folder; name a file")
+            raise OSError(f"{output} is a folder; give the name of a file")
         if output.is_file() and any(map(output.samefile, sources)):
-            raise OSError(f"{output}: would overwrite an input of this command")
+            raise OSError(f"writing to {output} would overwrite an input of this command")
     if len({output.resolve() for output in outputs}) < len(outputs):
         raise OSError("--output and --public must be different files")
 

@@ -60,13 +60,15 @@ def _paired(task: Task, a: Submission, b: Submission) -> _Tests:
     references = {k: v for k, v in a.reference_hashes().items() if k in read}
     for field, theirs in b.reference_hashes().items():
         if references.get(field, theirs) != theirs:
-            raise InputError(f"{field}: a and b must have the same reference data to be paired")
+            raise InputError(
+                f"{field}: the inputs a and b must have the same reference data to be compared"
+            )
     comparisons, skipped = {}, {}
     for binding in task.of_kind("per_example"):
         scores = np.array([_by_example(binding, a), _by_example(binding, b)])
         x, y = scores[:, np.isfinite(scores).all(axis=0)]
         if not len(x):
-            skipped[binding.name] = "undefined on every example"
+            skipped[binding.name] = "it is undefined on every example"
             continue
         p_value = sign_flip_p_value(x - y, resamples=_RESAMPLES, seed=_SEED)
         counts = {"n_examples": len(x), "n_undefined": scores.shape[1] - len(x)}

@@ -36,7 +36,9 @@ def _is_score(metric: str, task_type: str | None = None) -> bool:
         return False
     if known.direction == "higher" and known.value_range == "[0, 1]":
         return True
-    raise InputError(f"{metric} is not an error, nor a score from 0 to 1, so it has no skill")
+    raise InputError(
+        f"{metric} is not an error, nor a score from 0 to 1, so a leaderboard cannot rank by it"
+    )
 
 # %% ../nbs/43_evaluator/13_error_tables.ipynb #9f99ec5b
 def entries_of_table(source: Any, metric: str) -> list[Entry]:
@@ -113,7 +115,7 @@ def entries_of_reports(
     merged = len(set(keys)) - len(titles)
     told = {
         f"{loose} of {len(reports)} reports were not scored against a held reference": loose,
-        f"{claimed} of {len(reports)} searches gave their own scores, not ids": claimed,
-        f"{len(set(keys))} references count as {len(titles)}, as their series start alike": merged,
+        f"{claimed} of {len(reports)} searches gave their own scores instead of ids to look up": claimed,
+        f"{len(set(keys))} references count as {len(titles)} data set(s), because their series start with the same values": merged,
     }
     return entries, [sentence for sentence, count in told.items() if count]

@@ -52,7 +52,7 @@ def _read_bytes(file: BufferedIOBase, most_bytes: int, size: int = 0) -> bytearr
             if not (piece := file.read(2**22)):
                 return raw
             raw += piece
-    raise ValueError(f"larger than the limit of {most_bytes:,} bytes")
+    raise ValueError(f"the file is larger than the limit of {most_bytes:,} bytes")
 
 
 def read_json(path: Path, most_bytes: int = MAX_FILE_BYTES) -> JsonFile:
@@ -66,13 +66,13 @@ def read_json(path: Path, most_bytes: int = MAX_FILE_BYTES) -> JsonFile:
         del raw
         content = json.loads(text, object_pairs_hook=_without_repeats)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(f"{path}: not a whole gzip file: {error}") from None
+        raise InputError(f"{path} is not a whole gzip file: {error}") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except RecursionError:
-        raise InputError(f"{path}: nested too deeply; no input has more than 4 levels") from None
+        raise InputError(f"{path} is nested too deeply; no input has more than 4 levels") from None
     except (json.JSONDecodeError, UnicodeError) as error:
-        raise InputError(f"{path}: not valid JSON: {error}") from None
+        raise InputError(f"{path} is not valid JSON: {error}") from None
     except ValueError as error:
         raise InputError(f"{path}: {error}") from None
     return JsonFile(content, sha256)

@@ -46,7 +46,7 @@ def _checked(entries: Sequence[Entry], baseline: str) -> list[str]:
         raise InputError(f"a leaderboard takes 2 to {MAX_SYSTEMS} systems, not {len(systems)}")
     [((system, *place), count)] = Counter(entry[:3] for entry in entries).most_common(1)
     if count > 1:
-        raise InputError(f"{system!r} has {count} results on {_place(*place)}; give one")
+        raise InputError(f"{system!r} has {count} results on {_place(*place)}; give only one")
     first: dict[str, Entry] = {}
     for entry in entries:
         if (
@@ -116,7 +116,7 @@ def _cells(standings: list[Standing]) -> list[list[str]]:
     """A header and rows for people to read, with rivals by their rank."""
     rank = {row["system"]: str(number) for number, row in enumerate(standings, 1)}
     figures = ("Skill (95% interval)", "Win rate (95% interval)")
-    rows = [["Rank", "System", *figures, "Significantly better than rank", "Missing"]]
+    rows = [["Rank", "System", *figures, "Ranks beaten significantly", "Missing"]]
     for row in standings:
         spans = [
             "{skill:.3f} ({skill_low:.3f} to {skill_high:.3f})".format(**row),
@@ -154,9 +154,7 @@ class Leaderboard(Result):
     def to_markdown(self) -> str:
         """A table, and a line that says what it measures."""
         header, *rows = ([_for_markdown(cell) for cell in row] for row in _cells(self.standings))
-        about = (
-            f"Skill in {self.metric} against {self.baseline}, on {len(self.data_sets)} data sets."
-        )
+        about = f"Skill is the share of the error ({self.metric}) of {self.baseline} that a system removes, on {len(self.data_sets)} data sets."
         return f"{markdown_table(header, rows)}\n\n{_for_markdown(about)}"
 
     def to_latex(self) -> str:
@@ -210,7 +208,7 @@ def make_leaderboard(
 ) -> Leaderboard:
     """Rank the systems in either `errors` or `reports`."""
     if (errors is None) == (reports is None) or missing not in ("refuse", "baseline"):
-        raise InputError("give either errors or reports, and missing as 'refuse' or 'baseline'")
+        raise InputError("give either errors or reports, and set missing to 'refuse' or 'baseline'")
     if reports is None:
         source = Path(errors) if isinstance(errors, str | os.PathLike) else errors
         entries, warnings = entries_of_table(source, metric), list[str]()

@@ -116,7 +116,7 @@ class HeldReference:
     def window(self, k: int) -> "HeldReference":
         """The reference of window `k` alone, counted from 1."""
         if not 1 <= k <= self.windows:
-            raise InputError(f"name a window from 1 to {self.windows}")
+            raise InputError(f"the window must be a number from 1 to {self.windows}")
         if self.windows == 1:
             return self
         series = [window_of(one, k, self.windows) for one in self.fields["series"]]
@@ -158,7 +158,9 @@ class HeldReference:
             if not is_table(file):
                 _save(file, self.public(number))
             elif self._table is None or not (is_parquet(file) or file.suffix.lower() == ".csv"):
-                raise InputError(f"{path}: the public part is JSON, or for series .csv or .parquet")
+                raise InputError(
+                    f"{path}: the public file must be JSON, or .csv or .parquet for a table of series"
+                )
             else:
                 horizon = len(self.fields["series"][0]["actual"]) // self.windows
                 with whole_file(file) as scratch:
@@ -181,7 +183,9 @@ def _takes_space(task: Task) -> bool:
 def _with_space(task: Task, raw: dict[str, Any]) -> tuple[dict[str, Any], SearchSpace]:
     space = parse(SearchSpace, raw, secret=True)
     if raw.get("reference_scores") is not None:
-        raise ValueError("reference_scores: with search_space_ids, they are those of the space")
+        raise ValueError(
+            "reference_scores: leave these out, since search_space_scores already holds them"
+        )
     if space.search_space_costs is not None and "evaluation_costs" not in task.inputs.model_fields:
         raise ValueError(f"{task.name} has no metric of costs; use the task nas_pre_training")
     rest = {k: v for k, v in raw.items() if k not in dict(space)}
@@ -195,18 +199,22 @@ def _with_space(task: Task, raw: dict[str, Any]) -> tuple[dict[str, Any], Search
 def _check_steps(task: Task, series: list[Any], windows: int, times: _Timestamps | None) -> None:
     steps = {one["id"]: len(one["actual"]) for one in series}
     if times is not None and {name: len(stamps) for name, stamps in times.items()} != steps:
-        raise ValueError("timestamps: needs one for each actual value of each series")
+        raise ValueError("timestamps: there must be one for each actual value of each series")
     if windows > 1 and (task.pins or not steps or any(n % windows for n in steps.values())):
-        raise ValueError("windows: needs a forecasting task whose actual values divide into them")
+        raise ValueError(
+            "windows: this needs a forecasting task whose actual values divide evenly into the windows"
+        )
     for k in range(1, windows + 1) if series else ():
         if all(np.isnan(steps_of(one["actual"], k, windows)).all() for one in series) and times:
-            raise ValueError(f"window {k} has no value to score; remove any rows of the future")
+            raise ValueError(f"window {k} has no value to score; remove any rows for future dates")
 
 # %% ../nbs/43_evaluator/11_held_reference.ipynb #991db90e
 def _opened(task: Task, raw: object) -> HeldReference:
     envelope = parse(_Envelope, raw, secret=True)
     if envelope.format.startswith("airas-eval-public/"):
-        raise ValueError("this is the public part, which has no truth")
+        raise ValueError(
+            "this is the public part, which holds no true values; give the reference itself"
+        )
     if envelope.format not in _FORMATS:
         raise ValueError(f"its format {envelope.format!r:.60} needs a later release")
     if envelope.task_type not in (None, task.name):
@@ -218,7 +226,7 @@ def _opened(task: Task, raw: object) -> HeldReference:
         with naming_items(task.inputs, rest):
             fields = held_fields(task.inputs, rest)
         if all(value is None for value in fields.values()):
-            raise ValueError(f"it holds none of {', '.join(fields)}")
+            raise ValueError(f"it holds none of the fields {', '.join(fields)}")
     times, windows = envelope.timestamps, envelope.windows
     _check_steps(task, fields.get("series", []), windows, times)
     return HeldReference(task.name, fields, times, None, windows, envelope.columns, space)
@@ -300,7 +308,9 @@ def make_reference(
     data = Path(data) if isinstance(data, str | os.PathLike) else data
     of_series = task.inputs.items_field == "series"
     if is_table(data) and not (of_series or _takes_space(task)):
-        raise InputError(f"{task.name} takes JSON, with {', '.join(task.inputs.reference_fields)}")
+        raise InputError(
+            f"{task.name} takes JSON, with the fields {', '.join(task.inputs.reference_fields)}"
+        )
     fitting = options.keys() - {"cost_col"} if of_series else {"id_col", "target", "cost_col"}
     if stray := [name for name in options if name not in fitting or not is_table(data)]:
         kind = "candidates" if stray[0] == "cost_col" else "series"

@@ -59,7 +59,9 @@ class SearchSpace(Record, extra="ignore"):
         """The position of each of these candidates."""
         row_of = {name: row for row, name in enumerate(self.search_space_ids)}
         if unknown := [name for name in ids if name not in row_of]:
-            raise ValueError(f"{field}: the held space has no {some_of(map(repr, unknown))}")
+            raise ValueError(
+                f"{field}: the search space of the reference has no {some_of(map(repr, unknown))}"
+            )
         return [row_of[name] for name in ids]
 
 
@@ -77,7 +79,9 @@ def looked_up(model: type[Inputs], space: SearchSpace, given: dict[str, Any]) ->
         }
         held = {k: v for k, v in held.items() if v is not None and k in model.model_fields}
         if claimed := [name for name in held if given.get(name) is not None]:
-            raise ValueError(f"{claimed[0]}: the reference has these; give evaluated_ids alone")
+            raise ValueError(
+                f"{claimed[0]}: the reference holds these values; give evaluated_ids alone"
+            )
         if (ids := parse(_ById, given).evaluated_ids) is not None:
             found = {k: _at(v, space.rows("evaluated_ids", ids)) for k, v in held.items()}
         elif given.get("predicted_scores") is None:
@@ -86,7 +90,9 @@ def looked_up(model: type[Inputs], space: SearchSpace, given: dict[str, Any]) ->
         by_id = parse(_Predictions, given).predicted_scores
         space.rows("predicted_scores", by_id)  # refuses an id that the space lacks
         if omitted := [name for name in space.search_space_ids if name not in by_id]:
-            raise ValueError(f"predicted_scores: omits {some_of(map(repr, omitted))}")
+            raise ValueError(
+                f"predicted_scores: the submission omits {some_of(map(repr, omitted))}"
+            )
         found["predicted_scores"] = [by_id[name] for name in space.search_space_ids]
         found["reference_scores"] = space.search_space_scores
     return found
@@ -98,4 +104,6 @@ def require_in_space(scores: Floats, space: Floats) -> None:
 
     distances = KDTree(np.unique(space)[:, None]).query(scores[:, None], p=1)[0]
     if (outside := distances > 1e-6 * np.abs(scores) + 1e-12).any():
-        raise ValueError(f"evaluated_scores[{outside.argmax()}]: no held candidate has this score")
+        raise ValueError(
+            f"evaluated_scores[{outside.argmax()}]: no candidate in the reference has this score"
+        )

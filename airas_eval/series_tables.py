@@ -96,7 +96,7 @@ class Observations:
             f"{len(self.values):,} series of {sum(map(len, self.values.values())):,} periods in all"
         )
         ending = " or ".join(ends) if len(ends) < 3 else "different times"
-        return f"{size}, ending at {ending}; gaps: {gaps:,}"
+        return f"{size}, ending at {ending}, and {gaps or 'no'} missing value{'s' * (gaps != 1)}"
 
     def write_public(self, path: Path, parquet: bool, hidden: int, horizon: int) -> None:
         """Write each series up to its last `hidden` periods, and what is known of `horizon` more."""
@@ -152,7 +152,7 @@ def _passed_on(
         codes, cells = columns[name]
         if ((cells.to_numpy(zero_copy_only=False)[codes] == values) | np.isnan(values)).all():
             raise ValueError(
-                f"{name} equals the target, so as a known column it would give the truth away"
+                f"{name} equals the target, so as a known column it would reveal the true values"
             )
     return columns
 

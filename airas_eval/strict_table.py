@@ -135,7 +135,7 @@ class StrictTable:
         if (found := self.find(*names)) is None:
             wanted = " or ".join(map(repr, names))
             raise ValueError(
-                f"needs a column {wanted}, and has {listing(self.columns, 30):.400}{advice}"
+                f"it needs a column {wanted}, but has {listing(self.columns, 30):.400}{advice}"
             )
         return found
 

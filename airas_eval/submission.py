@@ -59,7 +59,9 @@ def _overlaid(
     restated = {k: v for k, v in given.items() if k in stated and v is not None}
     for name in restated:
         if held[name] is None:
-            raise ValueError(f"{where}{name}: the held reference has none, and none may be chosen")
+            raise ValueError(
+                f"{where}{name}: the held reference has none, so the submission may not supply it"
+            )
     try:
         theirs = held_fields(model, held | restated) if restated else {}
     except InputError as error:
@@ -77,7 +79,9 @@ def _matched(model: type[Inputs], name: str, held: list[Any], given: dict[str, A
     theirs, ours = {item.id: dict(item) for item in listed}, {item["id"]: item for item in held}
     odd = {"omits": ours.keys() - theirs, "adds": theirs.keys() - ours}
     if faults := [f"{verb} {some_of(map(repr, sorted(ids)))}" for verb, ids in odd.items() if ids]:
-        raise ValueError(f"{name}: against the reference, the submission {' and '.join(faults)}")
+        raise ValueError(
+            f"{name}: compared with the reference, the submission {' and '.join(faults)}"
+        )
     return [_overlaid(item_model(model), ours[i], theirs[i], f"{name}[{i!r}].") for i in ours]
 
 
@@ -129,7 +133,10 @@ class Submission(NamedTuple):
         """What the report says beside its numbers."""
         measured = {"evaluated_scores", "evaluation_costs", "points"} - {*self.looked_up}
         claims = [k for k, v in self.inputs if k in measured and v is not None and self.reference]
-        notes = [f"{name} is the submitter's word, and was not looked up" for name in claims]
+        notes = [
+            f"the values of {name} come from the submitter, and were not looked up in the reference"
+            for name in claims
+        ]
         return notes + list(dict.fromkeys(n for inputs in self.windows() for n in inputs.notes()))
 
 # %% ../nbs/43_evaluator/12_submissions.ipynb #86f0468b
@@ -158,7 +165,7 @@ def _read(task: Task, source: Any, held: HeldReference | None) -> Submission:
                 sha256 = hashlib.file_digest(file, "sha256").hexdigest()
     if held is None:
         if isinstance(raw, Mapping) and "evaluated_ids" in raw:
-            raise InputError("evaluated_ids: needs --reference, to look up their scores")
+            raise InputError("evaluated_ids: the scorer needs --reference to look up their scores")
         return Submission(parse(task.inputs, raw), sha256)
     with refusing():
         inputs, found = _joined(task.inputs, held, raw)
@@ -193,7 +200,9 @@ def read_submission(
         return _read_windows(task, sources, held)
     try:
         if len(sources) != 1:
-            raise InputError(f"{len(sources)} inputs: expected one JSON object or table")
+            raise InputError(
+                f"{len(sources)} inputs were given, but one JSON object or table is expected"
+            )
         submission = _read(task, sources[0], held)
     except InputError as error:
         raise InputError(f"{error} ({rule})" if windows > 1 else str(error)) from None
@@ -214,11 +223,13 @@ def _cautions(task: Task, inputs: Inputs) -> list[str]:
         if ids := tuple(items[i].id for i in np.flatnonzero(np.isnan(values))):
             metrics_by_ids.setdefault(ids, []).append(binding.name)
     found = [
-        f"{len(ids)} of {len(items)} {inputs.items_field} are left out of {', '.join(names)}, undefined there: {some_of(map(repr, ids))}"
+        f"{len(ids)} of {len(items)} {inputs.items_field} are left out of {', '.join(names)}, because the value is undefined for {some_of(map(repr, ids))}"
         for ids, names in metrics_by_ids.items()
     ]
     if inputs.equals_truth():
-        found.append("the predictions equal the truth exactly; were they made without sight of it?")
+        found.append(
+            "the predictions equal the truth exactly; check that the submitter could not see the true values"
+        )
     return found
 
 

@@ -41,7 +41,7 @@ def run_command(command: Callable[[], int | None]) -> int:
         _say(f"error: {cause}", error)
         return 1
     except MemoryError as error:
-        _say("error: Out of memory. Split the data, or use fewer --jobs.", error)
+        _say("error: The computer ran out of memory. Split the data, or use fewer --jobs.", error)
         return 1
     except KeyboardInterrupt as interrupt:
         _say("Interrupted.", interrupt)

@@ -132,7 +132,7 @@ def _run_checked(expected: dict[str, str], function: Callable[[Task], Value], ta
 
     if differing := differing_keys(expected, _installed()):
         raise WorkerMismatchError(
-            f"A worker's code differs from this process's in: {', '.join(differing[:8])}. "
+            f"A worker differs from this process in these files or libraries: {', '.join(differing[:8])}. "
             "Install the same version everywhere and restart the workers."
         )
     with threadpool_limits(1):

@@ -92,7 +92,7 @@ def test_a_wrong_design_is_refused_before_any_work(design, message):
 
 def test_too_many_origins_get_a_message(capsys):
     assert main(["--series", "1", "--folds", "30", "--quiet"]) == 1
-    assert "has 293 points outside the test and needs 434" in capsys.readouterr().err
+    assert "has 293 values before the test set and needs 434" in capsys.readouterr().err
 
 
 def test_a_summary_of_format_2_still_opens():

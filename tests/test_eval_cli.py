@@ -108,7 +108,7 @@ def test_copies_of_one_forecast_are_flagged_and_seeds_are_not(run, jitter, flagg
         run(f"score forecasting --inputs in.json --output {seed}.json")
     _, out, err = run("aggregate --reports 0.json 1.json 2.json")
     assert json.loads(out).get("nearly_identical", []) == flagged
-    assert ("nearly identical" in err) == bool(flagged) and "cannot vouch" in out
+    assert ("nearly identical" in err) == bool(flagged) and "cannot show" in out
 
 
 def test_output_makes_missing_folders(run):
@@ -121,7 +121,7 @@ def test_undefined_items_and_exact_predictions_are_told(run):
     flat = {"id": "flat", "history": [5, 5], "actual": [6], "forecast": [5]}
     save("in.json", {"season_length": 1, "series": [flat, flat | {"id": "up", "history": [4, 5]}]})
     code, _, err = run("score forecasting --inputs in.json")
-    told = "WARNING: 1 of 2 series are left out of mase, rmsse, undefined there: 'flat'\n"
+    told = "WARNING: 1 of 2 series are left out of mase, rmsse, because the value is undefined for 'flat'\n"
     assert (code, err) == (0, told)
     save("in.json", LABELS | {"predicted_labels": LABELS["reference_labels"]})
     assert "equal the truth exactly" in run("score classification --inputs in.json")[2]
@@ -213,7 +213,7 @@ def test_bad_input_is_one_line_and_keeps_the_old_report(run, verb, text, cause):
         (
             "reference classification in.json --output r.json --public p.csv",
             1,
-            "public part is JSON",
+            "public file must be JSON",
         ),
         (
             "reference classification in.json --output r.json --horizon 3",
@@ -226,7 +226,7 @@ def test_bad_input_is_one_line_and_keeps_the_old_report(run, verb, text, cause):
         ("aggregate --reports in.json", 1, "in.json is not a report"),
         ("verify --report in.json --inputs in.json", 1, "in.json is not a report"),
         ("compare search --a in.json in.json --b in.json", 1, "inputs a, run 1: predicted_labels"),
-        ("score classification --inputs in.json in.json", 1, "2 inputs: expected one"),
+        ("score classification --inputs in.json in.json", 1, "2 inputs were given"),
         ("schema poetry", 2, "unknown task"),
     ],
 )
@@ -243,7 +243,7 @@ def test_a_file_past_the_limit_is_refused(run):
     assert run("validate search --inputs huge.json") == (
         1,
         "",
-        "INVALID: huge.json: larger than the limit of 4,294,967,296 bytes\n",
+        "INVALID: huge.json: the file is larger than the limit of 4,294,967,296 bytes\n",
     )
 
 
@@ -267,7 +267,7 @@ def test_stored_reports_of_each_format_verify(run, report, inputs, reference):
     code, out, _ = run(
         "verify --report", FIXTURES / f"{report}.json", "--inputs", FIXTURES / inputs, *held
     )
-    assert code == 0 and ("the submitter's word" in out) == (report == "report_1_search")
+    assert code == 0 and ("come from the submitter" in out) == (report == "report_1_search")
 
 
 def test_a_report_of_the_earlier_package_opens_with_only_its_signature_differing(run):
@@ -324,4 +324,7 @@ def test_stored_summaries_still_open_and_are_written_alike(run, name, result, li
     stored["provenance"].pop("commit", None)
     expected, found = (pd.json_normalize(one).iloc[0] for one in (stored, fresh))
     for key, value in expected.items():
-        assert found[key] == pytest.approx(value), key
+        if key in ("notes", "warnings"):  # sentences, whose wording is no part of the format
+            assert len(found[key]) == len(value), key
+        else:
+            assert found[key] == pytest.approx(value), key

@@ -65,13 +65,13 @@ def test_the_generic_tasks_take_a_space_too():
     ("inputs", "reference", "cause"),
     [
         ({"evaluated_scores": [94]}, HELD, "give evaluated_ids alone"),
-        ({"evaluated_ids": ["mine"]}, HELD, "the held space has no 'mine'"),
+        ({"evaluated_ids": ["mine"]}, HELD, "the search space of the reference has no 'mine'"),
         ({"evaluated_ids": []}, HELD, "must not be empty"),
-        (tried(1) | {"evaluation_costs": [0]}, HELD, "evaluation_costs: the reference has"),
+        (tried(1) | {"evaluation_costs": [0]}, HELD, "evaluation_costs: the reference holds"),
         (tried(1) | {"oracle_best": 93}, HELD, "oracle_best: differs"),
         (tried(1), None, "needs --reference"),
         (tried(1), {"search_space_scores": [1, 3]}, "has no search_space_ids"),
-        ({"evaluated_scores": [2.9]}, {"search_space_scores": [1, 3]}, "no held candidate has"),
+        ({"evaluated_scores": [2.9]}, {"search_space_scores": [1, 3]}, "no candidate in the reference has"),
         (tried(1), {"search_space_ids": [1, 1], "search_space_scores": [1, 3]}, "appears 2 times"),
         (tried(1), {"search_space_ids": [1], "search_space_scores": [1, 3]}, "has 2 entries"),
     ],
@@ -99,7 +99,7 @@ def test_a_leaderboard_ranks_equal_budgets_only():
 
 def test_a_search_with_its_own_scores_is_not_ranked_beside_one_by_id():
     claimed = evaluate(TASK, {"evaluated_scores": [94, 94]}, HELD.fields)
-    assert "submitter's word" in claimed.notes[0]
+    assert "come from the submitter" in claimed.notes[0]
     with pytest.raises(InputError, match="'random' has no result"):
         rank(random=evaluate(TASK, tried(8, 4), HELD), mine=claimed)
     assert "2 of 2 searches gave their own scores" in rank(random=claimed, mine=claimed).warnings[0]

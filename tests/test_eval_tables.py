@@ -123,7 +123,7 @@ def test_a_lone_series_is_named_after_its_values(run):
     data[["ds", "y"]].set_axis(["Month", "sold"], axis=1).to_csv("data.csv", index=False)
     forecast_of(data).to_csv("f.csv", index=False)
     told = run(f"reference {TASK} data.csv {SPLIT} --output ref.json")[2]
-    assert "1 series of 14 periods in all, ending at 2024-02-01; gaps: 0" in told
+    assert "1 series of 14 periods in all, ending at 2024-02-01, and no missing values" in told
     report = json.loads(run(f"score {TASK} --inputs f.csv --reference ref.json")[1])
     assert report["metrics"]["mase"] == expected_mase(data)
 

@@ -76,7 +76,7 @@ def test_a_metric_that_one_window_lacks_has_no_mean():
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda p: p[:2], "2 inputs: .*the reference has 3 windows"),
+        (lambda p: p[:2], "2 inputs were given.*the reference has 3 windows"),
         (lambda p: p[0], "omits 2024-02-22.*has 3 windows"),
         (lambda p: p[::-1], "window 1: .* omits 2024-02-18"),
         (lambda p: [*p[:2], p[2].assign(lo_95=0, hi_95=99)], "intervals for every window"),
@@ -113,7 +113,7 @@ def test_a_public_file_holds_the_future_of_the_known_columns_only(run, suffix):
     [
         ("--known y", "'y' cannot play two roles"),
         ("--known price --past price", "'price' cannot play two roles"),
-        ("--known copy", "would give the truth away"),
+        ("--known copy", "would reveal the true values"),
         ("--static visits", "visits is not static: it changes in series 'a'"),
         ("--past absent", "needs a column 'absent'"),
         ("--target copy --past y", "has a column 'y' of its own"),
@@ -131,7 +131,7 @@ def test_a_reference_that_would_mislead_is_not_written(run, options, cause):
 
 def test_the_forecaster_takes_the_windows_in_order(run):
     shops().to_csv("data.csv", index=False)
-    assert "once the forecast of window 2 is in" in run(f"{MAKE} --known price")[2]
+    assert "after handing in the forecast of window 2" in run(f"{MAKE} --known price")[2]
     for k in (1, 2, 3):
         line = f"forecast ref.public.{k}.csv --horizon 4 --known price --out {k}.csv"
         assert autohybts(line.split()) == 0

@@ -90,7 +90,7 @@ def test_a_model_never_wins_by_failing(forecast, reason):
 
 def test_unusable_series_are_explained():
     with pytest.raises(
-        InsufficientHistoryError, match="has 23 points outside the test and needs 42"
+        InsufficientHistoryError, match="has 23 values before the test set and needs 42"
     ):
         experiment(Y[:30])
     with pytest.raises(DataValidationError, match="constant"):
@@ -116,7 +116,7 @@ def test_bad_members_do_not_sink_a_panel():
         "zero": Y * 0,
         "tiny": Y[:3],
     }
-    with pytest.warns(UserWarning, match="4 series set aside"):
+    with pytest.warns(UserWarning, match="4 series cannot be validated"):
         e = experiment(panel)
     model = e.finalize_model(e.compare_models().best)
     forecasts = model.predict().groupby("series_id").y_pred.mean()
@@ -201,7 +201,7 @@ def test_only_a_refit_revises_the_training_covariates():
 
 
 def test_a_member_that_cannot_be_transformed_or_rolled_does_not_sink_a_panel():
-    with pytest.warns(UserWarning, match="1 series set aside"):
+    with pytest.warns(UserWarning, match="1 series cannot be validated"):
         e = experiment({"a": Y, "refunds": Y - 50, "young": Y[:50]}, transform="log")
     assert "needs positive values" in e.excluded_["refunds"]
     assert list(e.finalize_model(e.compare_models(["standalone"])).fallbacks) == ["refunds"]
@@ -344,7 +344,7 @@ def test_options_that_need_particular_data():
 
     spiky = Y.mask(Y.index == Y.index[160], 400)
     tamed = {error(spiky, outliers=method) for method in ("interpolate", "winsorize")}
-    with pytest.warns(UserWarning, match="linear failed on 1 of 4 units: .* is absurd"):
+    with pytest.warns(UserWarning, match="linear failed in 1 of 4 windows: .* is absurd"):
         assert len(tamed) == 2 and max(tamed) < 1.1 * error() < error(spiky)
     assert_allclose(error(X=X, exog_selection="auto"), error())
     assert error(X=X) != error(X=X, exog_lags=9)

@@ -123,7 +123,7 @@ def test_a_failed_report_leaves_the_forecast(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr("autohybts.reporting.page.report_page", run_out)
     assert forecast("--out", tmp_path / "f.csv", "--report", tmp_path / "r.html") == 1
     assert len(pd.read_csv(tmp_path / "f.csv")) == 3
-    assert "Out of memory" in capsys.readouterr().err
+    assert "out of memory" in capsys.readouterr().err
 
 
 def test_a_missing_file_is_named(capsys):

@@ -34,7 +34,7 @@ X = pd.DataFrame({"price": np.random.default_rng(0).normal(size=120)}, Y.index)
 
 def panel_model():
     e = AutoHybridExperiment(fh=3, fold=2, exog_future=["price"], missing="ffill")
-    with pytest.warns(UserWarning, match="set aside"):
+    with pytest.warns(UserWarning, match="cannot be validated"):
         e.fit({"a": (Y + X.price).drop(Y.index[30]), "flat": Y * 0}, X)
     hybrid = e.create_hybrid(e.create_model("linear", exog=True), "knn")
     model = e.finalize_model(e.create_ensemble([hybrid, "seasonal_naive"], "inverse_mse"))

@@ -45,7 +45,9 @@ WIDE = 100  # columns; a table with more has a column for each series or each pe
 def check_size(count: int, limit: int, what: str) -> None:
     """Refuse data that has more than `limit` of `what`."""
     if count > limit:
-        raise ReadError(f"The data has more than {limit:,} {what}, the limit. Split it.")
+        raise ReadError(
+            f"The data has more than {limit:,} {what}, which is the limit. Split it into smaller parts."
+        )
 
 
 def check_shape(n_rows: int, n_columns: int) -> None:

@@ -139,7 +139,9 @@ def require_unique_ids(field: str, ids: Iterable[str]) -> None:
 def require_at_most(what: str, value: float, ceiling_name: str, ceiling: float | None) -> None:
     """Raise if `value` is above `ceiling` by more than rounding."""
     if ceiling is not None and value - ceiling > 1e-6 * abs(ceiling) + 1e-12:
-        raise ValueError(f"{what} is above {ceiling_name}; were the two measured alike?")
+        raise ValueError(
+            f"{what} is above {ceiling_name}; check that both were measured in the same way"
+        )
 
 # %% ../../nbs/42_tasks/01_input_fields.ipynb #7a9c6b58
 class InputError(ValueError):

@@ -6,7 +6,7 @@
 __all__ = ['task_summary', 'input_schema', 'task_details', 'index_text', 'task_text', 'markdown_table', 'task_table']
 
 # %% ../../nbs/42_tasks/51_task_listing.ipynb #23e7b4bc
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from airas_eval.tasks import AREAS
@@ -80,16 +80,27 @@ def task_details(task: Task) -> dict[str, Any]:
     }
 
 # %% ../../nbs/42_tasks/51_task_listing.ipynb #a8b67e7a
-def _described(rows: list[dict[str, Any]], *traits: str) -> list[str]:
+def _input_traits(row: dict[str, Any]) -> list[str]:
+    return [row["type"], "required" if row["required"] else "optional"]
+
+
+def _metric_traits(row: dict[str, Any]) -> list[str]:
+    traits = {
+        "a curve": row["kind"] == "curve",
+        f"{row['direction']} is better": row["direction"] != "none",
+        f"range {row['value_range']}": row["value_range"],
+    }
+    fixed = [f"{name}={value!r}" for name, value in row["pinned"].items()]
+    return [trait for trait, applies in traits.items() if applies] + fixed
+
+
+def _described(
+    rows: list[dict[str, Any]], traits: Callable[[dict[str, Any]], list[str]] | None = None
+) -> list[str]:
     lines = []
     for row in rows:
-        noted = "; ".join(
-            f"{key.replace('_', ' ')}: {row[key]}" for key in traits if row[key] not in ("", {})
-        )
-        lines += [
-            f"  {row['name']}" + (f"  ({noted})" if noted else ""),
-            f"      {row['description']}",
-        ]
+        noted = f"  ({'; '.join(traits(row))})" if traits else ""
+        lines += [f"  {row['name']}{noted}", f"      {row['description']}"]
     return lines
 
 
@@ -105,12 +116,12 @@ def task_text(task: Task) -> str:
     """A task's details as plain text."""
     details = task_details(task)
     sections = {
-        "Inputs": _described(details["inputs"], "type", "required"),
+        "Inputs": _described(details["inputs"], _input_traits),
         "Rules": [f"  {rule}" for rule in details["input_constraints"]],
-        "Metrics": _described(details["metrics"], "kind", "direction", "value_range", "pinned"),
+        "Metrics": _described(details["metrics"], _metric_traits),
         "Input sizes": _described(details["inputs_summary"]),
-        "Under other conventions": _described(details["other_conventions"]),
-        "Paired by compare": _described(details["per_example"]),
+        "Metrics as other tools compute them": _described(details["other_conventions"]),
+        "Scores that `compare` tests": _described(details["per_example"]),
         "Notes": [f"  {task.notes}"] if task.notes else [],
     }
     blocks = ["\n".join([f"{title}:", *lines]) for title, lines in sections.items() if lines]
@@ -126,14 +137,7 @@ def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> s
 
 
 def task_table() -> str:
-    """Every task, linked to its area's README, for the README at the top of the repository."""
-    rows = [
-        (
-            f"[`{task.name}`](airas_eval/tasks/{area}/README.md#{task.name})",
-            task.description,
-            task_summary(task)["n_metrics"],
-        )
-        for area, tasks in AREAS.items()
-        for task in tasks
-    ]
-    return markdown_table(["Task", "Scores", "Metrics"], rows)
+    """Every task, with what it scores and its number of metrics."""
+    tasks = [task for area in AREAS.values() for task in area]
+    rows = [(f"`{t.name}`", t.description, task_summary(t)["n_metrics"]) for t in tasks]
+    return markdown_table(["Task", "Predictions", "Metrics"], rows)

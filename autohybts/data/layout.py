@@ -74,9 +74,9 @@ class Layout:
     def origins_for(self, n: int) -> int:
         """Origins per layer on `n` points, or `InsufficientHistoryError`."""
         if n < self.needed():
-            advice = "" if self.origin_step else ", or let origins overlap with origin_step"
+            advice = "" if self.origin_step else ", or let the windows overlap with origin_step"
             raise InsufficientHistoryError(
-                f"it has {n} points outside the test and needs {self.needed()} for fold={self.fold!r} "
+                f"it has {n} values before the test set and needs {self.needed()} for fold={self.fold!r} "
                 f"and a horizon of {self.horizon}. Shorten the horizon{advice}"
             )
         if isinstance(self.fold, int):

@@ -170,9 +170,9 @@ def _explanation(selection: Selection, n_series: int, n_origins: int) -> str:
     """The course of the chain, in words."""
     together = f", pooled over {n_series:,} series" if n_series > 1 else ""
     sentences = [
-        f"{selection.initial_champion.spec.name} was the best single model on the earlier origins. "
-        f"Each challenger then had to beat the champion clearly at {n_origins} later "
-        f"{'origin' if n_origins == 1 else 'origins'}{together}."
+        f"{selection.initial_champion.spec.name} was the best single model on the earlier validation windows. "
+        f"To replace it, another model had to be clearly better in {n_origins} later "
+        f"{'window' if n_origins == 1 else 'windows'}{together}."
     ]
     for decision in selection.decisions:
         if (verdict := decision.verdict).accepted:
@@ -181,7 +181,7 @@ def _explanation(selection: Selection, n_series: int, n_origins: int) -> str:
                 f"time, with a median gain of {verdict.median_gain:.0%}."
             )
     if losers := [d.challenger.spec.name for d in selection.decisions if not d.verdict.accepted]:
-        sentences.append(f"Not good enough to take over: {', '.join(losers)}.")
+        sentences.append(f"These models were not good enough to take over: {', '.join(losers)}.")
     return " ".join(sentences)
 
 

@@ -120,7 +120,7 @@ def _settle_order(cells: list[Fields | None], style: DateStyle) -> Dates:
         best = [order for order in best if test(known[order])] or best
     first, last = known[best[0]], known[best[-1]]
     if first.equals(last):
-        note = f"Dates were read in the order {best[0]}, which alone gives an even calendar."
+        note = f"Dates were read in the order {best[0]}, because no other order gives evenly spaced dates."
         return Dates(readings[best[0]], [note], order=best[0])
     row = int((first != last).argmax())
     both = f"{first[row]:%d %B %Y} or {last[row]:%d %B %Y}"

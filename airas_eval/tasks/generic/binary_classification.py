@@ -38,12 +38,15 @@ _ROWS = ("probabilities", "reference_labels")
 _POSITIVE_CLASS = {
     "precision": (
         "Share of predicted 1s that are right; 0 if there are none.",
-        "Low means many false alarms.",
+        "A low value means many false alarms.",
     ),
-    "recall": ("Share of true 1s that are found; 0 if there are none.", "Low means many misses."),
+    "recall": (
+        "Share of true 1s that are found; 0 if there are none.",
+        "A low value means many misses.",
+    ),
     "f1": (
         "Harmonic mean of precision and recall.",
-        "Ignores true negatives, so it depends on which class is 1.",
+        "It ignores true negatives, so it depends on which class is 1.",
     ),
 }
 
@@ -69,7 +72,7 @@ BINARY_CLASSIFICATION = Task(
         ),
         Binding("average_precision", probabilities.average_precision, _ROWS).higher(
             "Precision at each distinct threshold, weighted by the recall gained there.",
-            "Chance is the share of positives.",
+            "Guessing scores the share of positives.",
         ),
         *CLASSIFICATION.named("log_loss"),
         Binding("brier_score", probabilities.brier_score, _ROWS).lower(

@@ -45,17 +45,17 @@ _PAIR = ("predicted_scores", "reference_scores")
 
 CANDIDATE_RANKING = Task(
     "candidate_ranking",
-    "A predictor's or proxy's ranking of candidates, against their true scores.",
+    "A predicted ranking of candidates, compared with their true scores.",
     RankingInputs,
     (
         Binding("kendall_tau", ranking.rank_correlation, _PAIR, {"method": "kendall"}).higher(
             "Kendall's tau-b.",
-            "The lead of rightly over wrongly ordered pairs; 0 is chance.",
+            "It is the share of pairs in the right order minus the share in the wrong order. Guessing scores 0.",
             "[-1, 1]",
         ),
         Binding("spearman_rho", ranking.rank_correlation, _PAIR, {"method": "spearman"}).higher(
             "Pearson correlation of average ranks.",
-            "Usually larger in size than tau; 0 is chance.",
+            "It is usually larger in size than tau. Guessing scores 0.",
             "[-1, 1]",
         ),
         Binding("precision_at_top_10pct", ranking.precision_at_top, _PAIR, {"percent": 10}).higher(
@@ -64,7 +64,7 @@ CANDIDATE_RANKING = Task(
         ),
         Binding("selection_regret_at_1", ranking.first_pick_regret, _PAIR).lower(
             "The best true score minus that of the first pick.",
-            "What trusting the predictor outright costs.",
+            "This is what you lose if you simply take the predictor's first choice.",
         ),
         Binding("best_true_rank_in_top_10", ranking.best_true_rank, _PAIR, {"k": 10}).lower(
             "The best true rank among the first ten picks.",
@@ -73,11 +73,11 @@ CANDIDATE_RANKING = Task(
         ),
         Binding("selection_regret_curve", ranking.regret_curve, _PAIR, kind="curve").lower(
             "The best true score minus the best among the first k picks, for each k.",
-            "Shows how many picks must be evaluated.",
+            "It shows how many picks must be evaluated.",
         ),
         Binding("precision_at_top_k_curve", ranking.precision_curve, _PAIR, kind="curve").higher(
             "Share of the first k picks that are in the true top k, for each k.",
-            "Always ends at 1; small k matters.",
+            "The curve always ends at 1, so look at small values of k.",
         ),
         size("n_candidates", len, "reference_scores").means("Candidates ranked."),
     ),

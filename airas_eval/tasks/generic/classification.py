@@ -51,7 +51,9 @@ class ClassificationInputs(Inputs):
         if self.probabilities is None:
             return self
         if object in (predicted.dtype, reference.dtype):
-            raise ValueError("probabilities: with them, labels must be column numbers, not text")
+            raise ValueError(
+                "probabilities: when these are given, labels must be column numbers, not text"
+            )
         columns = self.probabilities.shape[1]
         if reference.min() < 0 or reference.max() >= columns:
             raise ValueError(f"probabilities: some reference label is not among 0 to {columns - 1}")
@@ -63,12 +65,12 @@ _ROWS = ("probabilities", "reference_labels")
 _MACRO_READINGS = {
     "precision": "How often a predicted class is right, with rare classes weighing as much as common ones.",
     "recall": "How much of each class is found, with rare classes weighing as much as common ones.",
-    "f1": "High only if both precision and recall are, in every class.",
+    "f1": "It is high only if both precision and recall are, in every class.",
 }
 _LABEL_METRICS = (
     Binding("accuracy", labels.accuracy, _LABELS).higher(
         "Share of labels that are right.",
-        "Flattering when one class dominates; read it beside `balanced_accuracy`.",
+        "It looks high when one class dominates, so read it together with `balanced_accuracy`.",
     ),
     *(
         Binding(f"{measure}_macro", labels.macro_average, _LABELS, {"measure": measure}).higher(
@@ -91,7 +93,7 @@ _LABEL_METRICS = (
 _PROBABILITY_METRICS = (
     Binding("log_loss", probabilities.log_loss, _ROWS).lower(
         "Mean of −ln(probability of the true class), clipped at 2⁻⁵².",
-        "Punishes confident mistakes; a uniform guess among k classes scores ln k.",
+        "It punishes confident mistakes. A uniform guess among k classes scores ln k.",
     ),
     Binding(
         "expected_calibration_error",
@@ -100,12 +102,12 @@ _PROBABILITY_METRICS = (
         {"n_bins": 15},
     ).lower(
         "Mean gap between confidence and accuracy over 15 equal bins; classes tied at the top share the credit.",
-        "Says whether confidence is honest, not whether the model is good.",
+        "It shows whether the probabilities can be trusted, and not whether the model is good.",
         "[0, 1]",
     ),
     Binding("top_5_accuracy", probabilities.top_k_accuracy, _ROWS, {"k": 5}).higher(
         "Share of examples where at most five classes reach the true class's probability.",
-        "For many similar classes; not applicable to five or fewer.",
+        "It suits problems with many similar classes, and is skipped for five classes or fewer.",
     ),
 )
 

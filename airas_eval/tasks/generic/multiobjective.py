@@ -75,26 +75,26 @@ MULTIOBJECTIVE = Task(
     (
         Binding("pareto_front_size", pareto.front_size, ("points",)).means(
             "Points that no other dominates, duplicates counted.",
-            "How many trade-offs are on offer, not how good they are.",
+            "It counts the trade-offs, and says nothing of how good they are.",
             "[1, n_points]",
         ),
         Binding("hypervolume_2d", pareto.hypervolume_2d, _BOUNDED).higher(
             "Exact area dominated up to the reference point, for two objectives.",
-            "Comparable only under one reference point.",
+            "Two values are comparable only if they use the same reference point.",
             "[0, ∞)",
         ),
         Binding("hypervolume", pareto.hypervolume, _BOUNDED).higher(
             "Exact volume dominated up to the reference point, for any number of objectives.",
-            "Equals `hypervolume_2d` for two. Skipped on fronts too large to measure exactly.",
+            "It equals `hypervolume_2d` for two objectives. It is skipped if the front is too large to measure exactly.",
             "[0, ∞)",
         ),
         Binding("igd", pareto.inverted_generational_distance, _AGAINST_FRONT).lower(
             "Mean Euclidean distance from each row of the reference front to the nearest point.",
-            "Low only if the whole front is approached.",
+            "It is low only if the whole front is approached.",
         ),
         Binding("gd", pareto.generational_distance, _AGAINST_FRONT).lower(
             "Mean Euclidean distance from each point, dominated or not, to the reference front.",
-            "Measures closeness, not spread.",
+            "It measures how close the points are to the front, and not how well they cover it.",
         ),
         Binding("spacing", pareto.spacing, ("points",)).lower(
             "Population standard deviation of nearest-neighbour distances on the distinct front.",
@@ -102,7 +102,7 @@ MULTIOBJECTIVE = Task(
         ),
         Binding("pareto_front", pareto.pareto_front, ("points",), kind="curve").means(
             "The distinct non-dominated rows, sorted.",
-            "The trade-offs themselves, for plotting.",
+            "Plot these rows to see the trade-offs.",
             "rows of objectives",
         ),
         size("n_points", len, "points").means("Solutions given."),

@@ -36,16 +36,19 @@ class RegressionInputs(Inputs):
 # %% ../../../nbs/42_tasks/15_regression_task.ipynb #f3c8db79
 _PAIR = ("predicted_values", "reference_values")
 _ERRORS = {
-    "mae": ("mean_absolute_error", "In the units of the values."),
+    "mae": ("mean_absolute_error", "It is in the units of the values."),
     "mse": ("mean_squared_error", "Large misses weigh more."),
-    "rmse": ("root_mean_squared_error", "Like `mse`, in the units of the values."),
-    "median_absolute_error": ("median_absolute_error", "Ignores the worst half of the misses."),
-    "max_error": ("max_error", "The worst miss."),
-    "mape": ("mean_absolute_percentage_error", "A fraction; undefined if a true value is 0."),
+    "rmse": ("root_mean_squared_error", "It is like `mse`, but in the units of the values."),
+    "median_absolute_error": ("median_absolute_error", "It ignores the worst half of the misses."),
+    "max_error": ("max_error", "It depends on the worst example alone."),
+    "mape": (
+        "mean_absolute_percentage_error",
+        "It is a fraction, and it is undefined if a true value is 0.",
+    ),
 }
 REGRESSION = Task(
     "regression",
-    "Predicted against true values of one continuous target.",
+    "Predictions of one continuous target, compared with its true values.",
     RegressionInputs,
     (
         *(
@@ -59,7 +62,7 @@ REGRESSION = Task(
         ),
         Binding("pearson_r", pearson_r, _PAIR).higher(
             "Pearson's correlation.",
-            "Blind to a wrong scale or offset; read it beside `r2`.",
+            "It does not notice a wrong scale or offset, so read it together with `r2`.",
             "[-1, 1]",
         ),
         *(replace(one, inputs=_PAIR) for one in CANDIDATE_RANKING.named("spearman_rho")),

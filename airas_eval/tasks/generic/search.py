@@ -50,7 +50,7 @@ SEARCH = Task(
     (
         Binding("best_score", search.best_score, _SCORES).higher(
             "The highest evaluated score.",
-            "Grows with the budget; compare at equal `n_evaluations`.",
+            "It grows with the budget, so compare searches with equal `n_evaluations`.",
             "(-∞, ∞)",
         ),
         Binding("final_regret", search.final_regret, _WITH_ORACLE).lower(
@@ -58,16 +58,16 @@ SEARCH = Task(
         ),
         Binding("mean_anytime_regret", search.mean_anytime_regret, _WITH_ORACLE).lower(
             "Mean over evaluations of `oracle_best` minus the best score so far.",
-            "Rewards finding good candidates early.",
+            "It rewards finding good candidates early.",
         ),
         Binding("evaluations_to_best", search.evaluations_to_best, _SCORES).lower(
             "First position of the highest score, from 1.",
-            "Means little without `best_score`: a search that never improves scores 1.",
+            "Read it together with `best_score`, because a search that never improves scores 1.",
             "[1, n_evaluations]",
         ),
         Binding("mean_evaluated_score", search.mean_score, _SCORES).higher(
             "Mean of all evaluated scores.",
-            "High if the search spends its budget on good candidates.",
+            "It is high if the search spends its budget on good candidates.",
             "(-∞, ∞)",
         ),
         Binding("best_so_far", search.best_so_far, _SCORES, kind="curve").higher(

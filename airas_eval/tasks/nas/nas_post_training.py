@@ -82,8 +82,8 @@ _LABELS = ("predicted_labels", "reference_labels")
 _AGAINST_RANDOM = (*_LABELS, "random_architecture_accuracies")
 _ADDITIONS = (
     Binding("relative_improvement_over_random", _relative_improvement, _AGAINST_RANDOM).higher(
-        "Accuracy minus the mean accuracy of random architectures, over that mean.",
-        "Separates the search's merit from that of the space and the training recipe.",
+        "Accuracy minus the mean accuracy of random architectures, divided by that mean.",
+        "It separates the search's merit from that of the space and the training recipe.",
         "[-1, ∞)",
     ),
     Binding("fraction_of_random_better", _fraction_better, _AGAINST_RANDOM).lower(
@@ -103,7 +103,7 @@ _ADDITIONS = (
 
 NAS_POST_TRAINING = Task(
     "nas_post_training",
-    "A trained architecture's test predictions, against random architectures and its trade-offs.",
+    "The test predictions of a trained architecture, compared with random architectures, and its trade-offs between objectives.",
     PostTrainingInputs,
     (*CLASSIFICATION.bindings, *_ADDITIONS, *MULTIOBJECTIVE.bindings),
     ("numpy", "scikit-learn", "scipy", "moocore"),

@@ -93,7 +93,7 @@ _IN_SPACE = ("evaluated_scores", "search_space_scores")
 _SEARCH_ADDITIONS = (
     Binding("cost_to_best", search.cost_to_best, _COSTED).lower(
         "Cost up to and including the first highest score.",
-        "Read it beside `best_score` and `total_cost`.",
+        "Read it together with `best_score` and `total_cost`.",
         "[0, total_cost]",
     ),
     Binding("search_space_fraction_better", _fraction_better, _IN_SPACE).lower(
@@ -107,13 +107,13 @@ _SEARCH_ADDITIONS = (
         "(-∞, ∞)",
     ),
     Binding("relative_improvement_over_random", _relative_improvement, _IN_SPACE).higher(
-        "The best score minus the mean of the space, over that mean's size.",
-        "Separates the search's merit from that of the space.",
+        "The best score minus the mean of the space, divided by the absolute value of that mean.",
+        "It separates the search's merit from that of the space.",
         "(-∞, ∞)",
     ),
     Binding("best_so_far_vs_cost", search.best_so_far_vs_cost, _COSTED, kind="curve").higher(
         "Rows of cumulative cost and best score so far.",
-        "Compares searches whose evaluations differ in cost.",
+        "Use it to compare searches whose evaluations differ in cost.",
         "rows of cost and score",
     ),
     size("total_cost", search.total_cost, "evaluation_costs").means("Cost of all evaluations."),
@@ -127,7 +127,7 @@ _RANKING_ADDITIONS = tuple(
         {"percent": 10, "method": method},
     ).higher(
         f"`{name}` within the true top tenth, its ties included.",
-        "Whether the predictor can tell the good from the best.",
+        "It shows whether the predictor can tell the good from the best.",
         "[-1, 1]",
     )
     for name, method in (("kendall_tau", "kendall"), ("spearman_rho", "spearman"))
@@ -135,7 +135,7 @@ _RANKING_ADDITIONS = tuple(
 
 NAS_PRE_TRAINING = Task(
     "nas_pre_training",
-    "An architecture search or a performance predictor, against the search space.",
+    "A neural architecture search or a performance predictor, compared with the whole search space.",
     PreTrainingInputs,
     (*SEARCH.bindings, *_SEARCH_ADDITIONS, *CANDIDATE_RANKING.bindings, *_RANKING_ADDITIONS),
     CANDIDATE_RANKING.packages,

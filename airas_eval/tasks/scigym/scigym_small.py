@@ -138,9 +138,9 @@ def _trajectory_fit(instances: Sequence[Instance]) -> list[float]:
 
 # %% ../../../nbs/42_tasks/42_scigym_small_pack.ipynb #0add2aa3
 _READINGS = {
-    "precision": "Low means that much was invented.",
-    "recall": "Low means that much was missed.",
-    "f1": "High only if little was invented and little missed.",
+    "precision": "A low value means that much was invented.",
+    "recall": "A low value means that much was missed.",
+    "f1": "It is high only if little was invented and little missed.",
 }
 _MATCHES = [
     ("reaction_{}", "rp_{}", "the added reactions, each a set of reactants and a set of products"),
@@ -159,7 +159,7 @@ _RECOVERY = (
     *(
         Binding(f"topology_f1_{r}", _mean, _ALL, {"key": f"{r}_f1"}, by_item=_by_system).higher(
             f"F1 over the ordered {r.replace('_', '-')} pairs of species.",
-            "Averaged over the systems whose truth has such pairs.",
+            "It is averaged over the systems whose truth has such pairs.",
         )
         for r in ("reactant_product", "reactant_modifier", "modifier_product")
     ),
@@ -168,12 +168,12 @@ _RECOVERY = (
 # %% ../../../nbs/42_tasks/42_scigym_small_pack.ipynb #40fdc418
 SCIGYM_SMALL = Task(
     "scigym_small",
-    "Reconstructed biochemical models of SciGym's 137 small systems, by its official evaluator.",
+    "Reconstructed biochemical models of SciGym's 137 small systems, scored by its official evaluator.",
     SciGymInputs,
     (
         Binding("trajectory_smape", _mean, _ALL, {"key": "observe_smape"}).lower(
             "Mean of |p − t| / (|p| + |t|) over species and time points; 1 if the numbers of species differ.",
-            "Whether the model behaves like the truth, whatever its reactions.",
+            "It shows whether the model behaves like the truth, whatever its reactions.",
             "[0, 1]",
         ),
         *_RECOVERY,
@@ -184,14 +184,14 @@ SCIGYM_SMALL = Task(
             {"key": "observe_smape", "published": 0.3212},
         ).lower(
             "`trajectory_smape` minus 0.3212, the best in the paper's Table 1.",
-            "Negative beats it. Needs all 137 systems.",
+            "A negative value beats the paper. The metric needs all 137 systems.",
             "[-0.3212, 0.6788]",
         ),
         Binding(
             "reaction_f1_vs_best_published", _gap, _ALL, {"key": "rp_f1", "published": 0.3383}
         ).higher(
             "`reaction_f1` minus 0.3383, the best in the paper's Table 1.",
-            "Positive beats it. Needs all 137 systems.",
+            "A positive value beats the paper. The metric needs all 137 systems.",
             "[-0.3383, 0.6617]",
         ),
         size("n_instances", len, "instances").means("Systems given."),

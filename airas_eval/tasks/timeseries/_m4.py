@@ -73,14 +73,14 @@ def m4_pack(frequency: str, inputs: type[M4Inputs], entrant: str, **best: float)
             {"metric": metric, "published": published},
         ).lower(
             f"`{metric}` minus {published:.3f}, that of the best M4 entry ({entrant}).",
-            "Negative beats that entry, which was made without sight of the test values.",
+            "A negative value beats that entry, which was made without sight of the test values.",
             f"[-{published:.3f}, ∞)",
         )
         for metric, published in best.items()
     ]
     return Task(
         f"m4_{frequency.lower()}",
-        f"Forecasts of all {len(inputs.official_ids)} {frequency} series of the M4 competition, beside its best entry.",
+        f"Forecasts of all {len(inputs.official_ids)} {frequency} series of the M4 competition, compared with its best entry.",
         inputs,
         (*FORECASTING.bindings, *gaps),
         notes="The data is that of `Dataset/` in Mcompetitions/M4-methods, pinned by a hash of its values.",

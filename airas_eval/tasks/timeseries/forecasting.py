@@ -72,17 +72,17 @@ _BOTH = ("series", "season_length")
 _ERRORS = {
     "smape": (
         "200·|error| / (|actual| + |forecast|), averaged over steps, then series; 0/0 is 0.",
-        "The M4 form. It is unstable where values are near zero.",
+        "This is the form used in the M4 competition. It is unstable where values are near zero.",
         "[0, 200]",
     ),
     "mase": (
-        "Mean absolute error over the history's mean absolute seasonal difference, averaged over series.",
-        "Comparable between methods at one horizon; 1 is no pass mark.",
+        "Mean absolute error, divided by the mean absolute seasonal difference of the history, and averaged over the series.",
+        "Use it to compare methods at the same horizon. A good forecast of a long horizon can score above 1.",
         "[0, ∞)",
     ),
     "rmsse": (
-        "Root mean squared error over the history's root mean squared seasonal difference, averaged over series.",
-        "Like `mase`, but large misses weigh more.",
+        "Root mean squared error, divided by the root mean squared seasonal difference of the history, and averaged over the series.",
+        "It is like `mase`, but large misses weigh more.",
         "[0, ∞)",
     ),
 }
@@ -99,18 +99,18 @@ _METRICS = (
     ),
     Binding("owa", forecast_sets.owa, _BOTH).lower(
         "The mean of `smape` and `mase`, each divided by that of Naive2.",
-        "Below 1 beats the seasonally adjusted naive forecast.",
+        "A value below 1 beats Naive2, the seasonally adjusted naive forecast.",
     ),
     Binding("interval_coverage", forecast_sets.interval_coverage, ("series",)).means(
         "Share of actual values inside the interval, averaged over series.",
-        "Should be near 0.95; more is not better.",
+        "It should be near 0.95, and a higher value is not better.",
         "[0, 1]",
     ),
     Binding(
         "msis", forecast_sets.msis, _BOTH, {"alpha": 0.05}, by_item=forecast_sets.interval_scores
     ).lower(
         "Interval width plus 40 times the distance of each miss, scaled like `mase`.",
-        "Rewards intervals that are both narrow and right.",
+        "It rewards intervals that are both narrow and accurate.",
     ),
 )
 

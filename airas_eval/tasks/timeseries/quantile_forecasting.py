@@ -67,23 +67,23 @@ class QuantileInputs(Inputs):
     def notes(self) -> list[str]:
         uneven = len({quantiles.count_points([one]) for one in self.series} - {0}) > 1
         return [
-            "the series differ in their number of actual values: sql and mase weigh each series alike, while fev weighs each value alike; its figures are under other_conventions"
+            "the series differ in their number of actual values; sql and mase give each series the same weight, while the library fev gives each value the same weight, and its figures are under other_conventions"
         ] * uneven
 
 # %% ../../../nbs/42_tasks/34_quantile_task.ipynb #34c1c976
 _BOTH = ("series", "season_length")
 _ERRORS = {
     "sql": (
-        "Twice the mean pinball loss over the deciles, over the history's mean absolute seasonal difference, averaged over series.",
-        "The main score: it rewards quantiles that are both narrow and right.",
+        "Twice the mean pinball loss of the deciles, divided by the mean absolute seasonal difference of the history, and averaged over the series.",
+        "This is the main score. It rewards quantiles that are both narrow and accurate.",
     ),
     "mase": (
         "Mean absolute error of the median, scaled and averaged like `sql`.",
-        "Equals `sql` for a forecast without spread.",
+        "It equals `sql` for a forecast without spread.",
     ),
     "rmsse": (
-        "Root mean squared error of the median over the history's root mean squared seasonal difference, averaged over series.",
-        "Like `mase`, but large misses weigh more.",
+        "Root mean squared error of the median, divided by the root mean squared seasonal difference of the history, and averaged over the series.",
+        "It is like `mase`, but large misses weigh more.",
     ),
 }
 _SCALED = tuple(
@@ -96,16 +96,16 @@ _SCALED = tuple(
 # %% ../../../nbs/42_tasks/34_quantile_task.ipynb #016db5e7
 _WEIGHTED = (
     Binding("wql", quantiles.wql, ("series",)).lower(
-        "Twice the mean pinball loss over the deciles, summed over all steps and series, over the sum of |actual|.",
+        "Twice the mean pinball loss of the deciles, summed over all steps and series, and divided by the sum of |actual|.",
         "Large series count for more.",
     ),
     Binding("wape", quantiles.wape, ("series",)).lower(
-        "The sum of the median's absolute errors over the sum of |actual|.",
+        "The sum of the median's absolute errors, divided by the sum of |actual|.",
         "0.1 means that a tenth of the volume was missed.",
     ),
     Binding("bias", quantiles.bias, ("series",)).means(
-        "The sum of median minus actual, over the sum of |actual|.",
-        "Positive is too high. A right median of skewed demand is negative.",
+        "The sum of median minus actual, divided by the sum of |actual|.",
+        "A positive value means that the forecasts are too high. A correct median of skewed demand gives a negative value.",
         "(-∞, ∞)",
     ),
 )
@@ -115,14 +115,14 @@ _COVERAGE = (
     *(
         Binding(f"coverage_{level}", quantiles.coverage, ("series",), {"level": level}).means(
             f"Share of actual values at or below the {level} quantile, averaged over series.",
-            f"Should be near {level}, or above it for counts.",
+            f"It should be near {level}, or above it for counts.",
             "[0, 1]",
         )
         for level in DECILES
     ),
     Binding("interval_coverage_80", quantiles.interval_coverage, ("series",)).means(
         "Share of actual values from the 0.1 to the 0.9 quantile, averaged over series.",
-        "Should be near 0.8; more is not better.",
+        "It should be near 0.8, and a higher value is not better.",
         "[0, 1]",
     ),
 )

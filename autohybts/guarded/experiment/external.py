@@ -129,11 +129,11 @@ class SealedTest:
     def _sealed(self, model: FinalizedForecaster) -> dict[str, SeriesState]:
         for name, development in self._intake.development.items():
             if len(development) == len(self._intake.whole[name]):
-                raise ConfigurationError("With test_size=0 there is no sealed test; pass y_test.")
+                raise ConfigurationError("With test_size=0 there is no test set; pass y_test.")
             seen = model.members[name].state.series.values if name in model.members else None
             if seen is None or not np.array_equal(seen, development.series.values):
                 raise TemporalLeakageError(
-                    "This model's history does not end where the sealed test begins: it was updated, "
+                    "This model's history does not end where the test set begins: it was updated, "
                     "or fitted on other data. Finalize the candidate again."
                 )
         return self._intake.whole

@@ -209,6 +209,6 @@ class AutoHybridExperiment(Workbench):
         return self._comparison.plot(plot)
 
     def __repr__(self) -> str:
-        state = self._data and f"{len(self._data.whole)} series, {self.fold_} origins per layer"
+        state = self._data and f"{len(self._data.whole)} series, {self.fold_} selection windows"
         shown = f"fh={self.fh}, budget={self.budget!r}; {state or 'not fitted'}"
         return f"AutoHybridExperiment({shown})"

@@ -208,7 +208,7 @@ def _before_test(options: ExperimentOptions, state: SeriesState) -> SeriesState:
     test_size = options.fh if options.test_size is None else options.test_size
     if len(state) <= test_size:
         raise InsufficientHistoryError(
-            f"It has {len(state)} points, and the test alone needs {test_size}."
+            f"It has {len(state)} values, and the test set alone needs {test_size}."
         )
     development = state.until(len(state) - test_size)
     development.design()  # a gap in the covariates is this series' fault, not a model's

@@ -115,7 +115,7 @@ class ExperimentOptions:
         families = listed("family", include, FAMILIES)
         if "standalone" not in families:
             raise ConfigurationError(
-                "include must hold 'standalone': every hybrid starts from one."
+                "include must hold 'standalone', because every hybrid starts from a standalone model."
             )
         if "dynamic" in families and self.variant == "A":
             raise ConfigurationError("The family 'dynamic' needs variant='B'.")

@@ -67,7 +67,7 @@ def cross_validate(
         origins = folds_ending_at(n, "cv", count, layout.horizon, step)
         if (lacking := (layout.window_size or layout.season + 2) - origins[0].origin) > 0:
             short[name] = (
-                f"too short: it has {n} points outside the test and needs {n + lacking} for {count} folds"
+                f"too short: it has {n} values before the test set and needs {n + lacking} for {count} folds"
             )
         else:
             folds[name] = origins

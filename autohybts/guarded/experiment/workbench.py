@@ -39,7 +39,9 @@ def as_spec(model: Any, catalogue: Catalogue, params: Params = None) -> Spec:
     if isinstance(model, str):
         return catalogue.spec(model, params)
     if params:
-        raise ConfigurationError("Parameters go with a model's name, not a finished candidate.")
+        raise ConfigurationError(
+            "Parameters can be given only with the name of a model, not with a model that was already built."
+        )
     if isinstance(spec := getattr(model, "candidate", model), Spec):
         return spec
     raise ConfigurationError(f"Expected a model's name or a candidate, not {type(model).__name__}.")
@@ -68,12 +70,13 @@ class Workbench(ExperimentOptions):
         self.fold_, self.seasonal_period_ = evaluator.n_origins, evaluator.conditions.season
         self.excluded_ = data.refused | evaluator.excluded
         if self.fold == "auto" and self.fold_ < MAX_AUTO_ORIGINS:
-            message = f"Only {self.fold_} of {MAX_AUTO_ORIGINS} origins per layer fit; the evidence is thin."
+            message = f"The data has room for only {self.fold_} of the usual {MAX_AUTO_ORIGINS} selection windows, so the choice rests on little evidence."
             warnings.warn(message, stacklevel=2)
         if self.excluded_:
             names = ", ".join(list(self.excluded_)[:10])
             warnings.warn(
-                f"{len(self.excluded_)} series set aside ({names}); see excluded_.", stacklevel=2
+                f"{len(self.excluded_)} series cannot be validated ({names}). See excluded_ for the reasons.",
+                stacklevel=2,
             )
         return self
 
@@ -113,7 +116,7 @@ class Workbench(ExperimentOptions):
         result = self._evaluate(spec)
         if result.failure:
             count = f"{result.count('FAILED')} of {len(result.units)}"
-            warnings.warn(f"{spec.name} failed on {count} units: {result.failure}.", stacklevel=3)
+            warnings.warn(f"{spec.name} failed in {count} windows: {result.failure}.", stacklevel=3)
         self._created[spec] = result
         return ModelResult(result)
 

@@ -81,7 +81,9 @@ def checked_forecast(forecast: FloatArray, y: FloatArray, horizon: int) -> Float
     margin = ABSURD_RANGES * spread * max(1.0, horizon / len(y))
     if values.min() < low - margin or values.max() > high + margin:
         extreme = values[np.abs(values - y[-1]).argmax()]
-        raise ModelError(f"the forecast {extreme:.6g} is absurd beside {low:.6g} to {high:.6g}")
+        raise ModelError(
+            f"the forecast {extreme:.6g} is absurd, since the data runs from {low:.6g} to {high:.6g}"
+        )
     return values
 
 

@@ -98,7 +98,9 @@ class Evaluator:
     def _why_none(self) -> str:
         reasons = [f"Series {name!r} is {why}." for name, why in list(self.excluded.items())[:3]]
         others = len(self.excluded) - len(reasons)
-        return " ".join(reasons) + (f" Nor can {others} more be used." if others else "")
+        return " ".join(reasons) + (
+            f" Another {others} series cannot be used either." if others else ""
+        )
 
     def _season(self) -> int:
         season, test = self.problem.conditions.season, self.problem.seasonality_test

@@ -99,7 +99,9 @@ def staged_search(
     bases = search.run("S0", interleave(by_family(space.bases).values()), len(later) + with_hybrids)
     if not bases:
         reasons = (f"{t.label}: {t.reason}." for t in search.ledger_frame().head().itertuples())
-        raise CoverageError(f"No base model scored at every origin. {' '.join(reasons)}")
+        raise CoverageError(
+            f"No base model could be scored in every search window. {' '.join(reasons)}"
+        )
     leading = [spec for family in by_family(bases).values() for spec in family[:2]]
     kept = [spec for spec in bases if spec in leading or spec.name == "arima"]
 

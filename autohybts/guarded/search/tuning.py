@@ -79,6 +79,6 @@ def tune(
     results = evaluator.evaluate(list(dict.fromkeys(trials)), "search")
     if not (best_first := ranked(results)):
         raise CoverageError(
-            f"No setting of {spec.name} scored at every origin: {results[0].failure}."
+            f"No setting of {spec.name} could be scored in every search window: {results[0].failure}."
         )
     return best_first

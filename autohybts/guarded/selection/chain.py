@@ -138,7 +138,9 @@ def run_chain(finalists: Sequence[Finalist], policy: Policy) -> Selection:
         failures = " ".join(
             f"{f.spec.name}: {f.select.failure}." for f in finalists if f.select.failure
         )
-        raise CoverageError(f"No standalone finalist scored at every V_select origin. {failures}")
+        raise CoverageError(
+            f"No standalone finalist could be scored in every selection window. {failures}"
+        )
     champion, decisions = opener, []
     for challenger in sorted(finalists, key=lambda finalist: _turn(finalist.spec.family)):
         if challenger is not opener:

@@ -33,7 +33,9 @@ class Policy:
 
     def __post_init__(self) -> None:
         if not (0 <= self.win_rate_threshold <= 1 and 0 < self.min_coverage <= 1):
-            raise ConfigurationError("win_rate_threshold and min_coverage are shares, up to 1.")
+            raise ConfigurationError(
+                "win_rate_threshold and min_coverage are shares, so they must lie between 0 and 1."
+            )
         if self.significance_alpha is not None and not 0 < self.significance_alpha < 1:
             raise ConfigurationError("significance_alpha must lie between 0 and 1.")
         require_choice("significance_test", self.significance_test, ("wilcoxon", "overlap"))
