@@ -80,7 +80,7 @@ def _emit(text: str, output: Path | None, warnings: Iterable[str]) -> int:
 def _score(args: argparse.Namespace) -> int:
     """Compute all the metrics of a task, and write them as a report."""
     from airas_eval.evaluator import report_on
-    from airas_eval.submission import cautions, read_submission
+    from airas_eval.submission import read_submission, warnings_about
     from airas_eval.tasks import get_task
 
     task = get_task(args.task)
@@ -88,7 +88,7 @@ def _score(args: argparse.Namespace) -> int:
     report = report_on(task, submission)
     if args.label:
         report.provenance["label"] = args.label
-    return _emit(report.to_json(), args.output, cautions(task, submission))
+    return _emit(report.to_json(), args.output, warnings_about(task, submission))
 
 
 def _compare(args: argparse.Namespace) -> int:
@@ -129,11 +129,13 @@ def _reference(args: argparse.Namespace) -> int:
     _check_outputs(args, [args.output, *held.public_paths(public)])
     held.save_public(public)
     held.save(args.output)
-    told = [f"Wrote {args.output}, with {held.summary()}. Do not give this file to the submitter."]
+    messages = [
+        f"Wrote {args.output}, with {held.summary()}. Do not give this file to the submitter."
+    ]
     for number, path in enumerate(held.public_paths(public)):
         when = f" after handing in the forecast of window {number}" if number else ""
-        told.append(f"Wrote {path}, which the submitter may see{when}.")
-    print(*told, sep="\n", file=sys.stderr)
+        messages.append(f"Wrote {path}, which the submitter may see{when}.")
+    print(*messages, sep="\n", file=sys.stderr)
     return 0
 
 # %% ../nbs/43_evaluator/19_eval_command_line.ipynb #9d569814

@@ -19,10 +19,10 @@ from airas_eval.metrics.unpaired import chance_higher, permutation_p_value
 from airas_eval.provenance import content_sha256, made_by
 from airas_eval.reference import ReferenceSource, open_reference
 from airas_eval.report import Result
-from airas_eval.submission import Submission, cautions, read_submission
+from airas_eval.submission import Submission, read_submission, warnings_about
 from airas_eval.tasks import get_task
 from airas_eval.tasks.declaration import Binding, Task
-from airas_eval.tasks.fields import Floats, InputError, refusing
+from airas_eval.tasks.fields import Floats, InputError, input_errors
 
 # %% ../nbs/43_evaluator/05_comparison.ipynb #b572dbfa
 _RESAMPLES, _SEED = 10_000, 0
@@ -80,8 +80,8 @@ def _paired(task: Task, a: Submission, b: Submission) -> _Tests:
         **{f"inputs_{k}_sha256": content_sha256(v.inputs) for k, v in sides.items()},
         **{f"file_{k}_sha256": v.file_sha256 for k, v in sides.items() if v.file_sha256},
     }
-    told = [f"inputs {k}: {line}" for k, v in sides.items() for line in cautions(task, v)]
-    return comparisons, skipped, provenance, told
+    warnings = [f"inputs {k}: {line}" for k, v in sides.items() for line in warnings_about(task, v)]
+    return comparisons, skipped, provenance, warnings
 
 # %% ../nbs/43_evaluator/05_comparison.ipynb #5a5e5f2b
 def _cut(run: Submission, budget: int) -> Submission:
@@ -95,9 +95,13 @@ def _unpaired(task: Task, a: list[Submission], b: list[Submission]) -> _Tests:
         raise InputError(f"{task.name} has no examples to pair; give two or more runs on each side")
     traces = [getattr(run.inputs, "evaluated_scores", None) for run in a + b]
     budget, *longer = sorted({len(trace) for trace in traces if trace is not None}) or [0]
-    told = [f"the searches were cut to the smallest budget, {budget} evaluations"] * bool(longer)
+    warnings = [f"the searches were cut to the smallest budget, {budget} evaluations"] * bool(
+        longer
+    )
     if 2 / math.comb(len(a + b), len(a)) > 0.05:
-        told.append(f"{len(a)} and {len(b)} runs are too few for any difference to be significant")
+        warnings.append(
+            f"{len(a)} and {len(b)} runs are too few for any difference to be significant"
+        )
     runs = {
         k: [report_on(task, _cut(run, budget)) for run in v]
         for k, v in zip("ab", (a, b), strict=True)
@@ -110,9 +114,9 @@ def _unpaired(task: Task, a: list[Submission], b: list[Submission]) -> _Tests:
     for (side, reports), given in zip(runs.items(), (a, b), strict=True):
         lines = [
             *aggregate_reports(reports).warnings,
-            *(s for r in given for s in cautions(task, r)),
+            *(s for r in given for s in warnings_about(task, r)),
         ]
-        told += [f"inputs {side}: {line}" for line in dict.fromkeys(lines)]
+        warnings += [f"inputs {side}: {line}" for line in dict.fromkeys(lines)]
         provenance[f"inputs_{side}_sha256"] = [content_sha256(run.inputs) for run in given]
         provenance[f"file_{side}_sha256"] = [run.file_sha256 for run in given]
     comparisons, skipped = {}, {}
@@ -124,7 +128,7 @@ def _unpaired(task: Task, a: list[Submission], b: list[Submission]) -> _Tests:
         p_value = permutation_p_value(x, y, resamples=_RESAMPLES, seed=_SEED)
         more = {"chance_a_higher": chance_higher(x, y), "n_runs_a": len(x), "n_runs_b": len(y)}
         comparisons[name] = _means(x, y) | {"p_value": p_value} | more
-    return comparisons, skipped, provenance, told
+    return comparisons, skipped, provenance, warnings
 
 # %% ../nbs/43_evaluator/05_comparison.ipynb #b0be2613
 def compare(
@@ -141,13 +145,19 @@ def compare(
     def read(side: str, given: Any) -> list[Submission]:
         runs, found = given if isinstance(given, list) and not paired else [given], []
         for number, run in enumerate(runs, 1):
-            with refusing(f"inputs {side}" + f", run {number}" * (len(runs) > 1)):
+            with input_errors(f"inputs {side}" + f", run {number}" * (len(runs) > 1)):
                 found.append(read_submission(task, run, held))
         return found
 
     a, b = read("a", inputs_a), read("b", inputs_b)
-    tests, skipped, origin, told = _paired(task, a[0], b[0]) if paired else _unpaired(task, a, b)
+    tests, skipped, origin, warnings = (
+        _paired(task, a[0], b[0]) if paired else _unpaired(task, a, b)
+    )
     origin |= {"format": "airas-eval-comparison/2", **made_by(task), **a[0].about_reference()}
     return ComparisonReport(
-        task_type=task.name, comparisons=tests, skipped=skipped, provenance=origin, warnings=told
+        task_type=task.name,
+        comparisons=tests,
+        skipped=skipped,
+        provenance=origin,
+        warnings=warnings,
     )

@@ -113,9 +113,9 @@ def entries_of_reports(
         claimed += searched and "evaluated_scores" not in report.provenance.get("looked_up", [])
     loose = sum(not report.provenance.get("held_reference") for report in reports)
     merged = len(set(keys)) - len(titles)
-    told = {
+    warnings = {
         f"{loose} of {len(reports)} reports were not scored against a held reference": loose,
         f"{claimed} of {len(reports)} searches gave their own scores instead of ids to look up": claimed,
         f"{len(set(keys))} references count as {len(titles)} data set(s), because their series start with the same values": merged,
     }
-    return entries, [sentence for sentence, count in told.items() if count]
+    return entries, [sentence for sentence, count in warnings.items() if count]

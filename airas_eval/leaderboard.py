@@ -24,7 +24,7 @@ from airas_eval.metrics import skill
 from airas_eval.release import release
 from airas_eval.report import Result
 from airas_eval.table_files import escaped
-from airas_eval.tasks.fields import Floats, InputError, some_of
+from airas_eval.tasks.fields import Floats, InputError, short_list
 from airas_eval.tasks.listing import markdown_table
 
 # %% ../nbs/43_evaluator/14_leaderboard.ipynb #087eb828
@@ -40,7 +40,7 @@ def _checked(entries: Sequence[Entry], baseline: str) -> list[str]:
     systems = sorted({entry.system for entry in entries})
     if baseline not in systems:
         raise InputError(
-            f"the baseline {baseline!r} is not among {some_of(map(repr, systems), 20)}"
+            f"the baseline {baseline!r} is not among {short_list(map(repr, systems), 20)}"
         )
     if not 2 <= len(systems) <= MAX_SYSTEMS:
         raise InputError(f"a leaderboard takes 2 to {MAX_SYSTEMS} systems, not {len(systems)}")
@@ -61,7 +61,7 @@ def _checked(entries: Sequence[Entry], baseline: str) -> list[str]:
     return systems
 
 # %% ../nbs/43_evaluator/14_leaderboard.ipynb #a6a87d86
-def _square(
+def _error_matrix(
     entries: Sequence[Entry], systems: list[str], baseline: str, fill: bool
 ) -> tuple[list[str], Floats, dict[str, list[str]]]:
     """The data sets, their errors with a column per system, and each system's gaps."""
@@ -70,10 +70,10 @@ def _square(
     gaps = {s: [_place(*p) for p in places if (s, *p) not in given] for s in systems}
     if gaps[baseline]:
         raise InputError(
-            f"the baseline {baseline!r} has no result on {some_of(gaps[baseline], 20)}"
+            f"the baseline {baseline!r} has no result on {short_list(gaps[baseline], 20)}"
         )
     if any(gaps.values()) and not fill:
-        named = "; ".join(f"{s!r} has none on {some_of(p, 20)}" for s, p in gaps.items() if p)
+        named = "; ".join(f"{s!r} has none on {short_list(p, 20)}" for s, p in gaps.items() if p)
         raise InputError(
             f"results are missing: {named}. Add them, or give them the baseline's error with --missing baseline"
         )
@@ -199,7 +199,7 @@ def _standings(
 def make_leaderboard(
     *,
     metric: str,
-    baseline: str,  # the system whose errors are the yardstick
+    baseline: str,  # the system whose errors the others are compared with
     errors: Any = None,  # a data frame, or the path of a CSV or Parquet table
     reports: Iterable[str | os.PathLike[str]]
     | Mapping[str, Sequence[Any]]
@@ -216,7 +216,7 @@ def make_leaderboard(
         listed = reports if isinstance(reports, Mapping) else list(map(Path, reports))
         entries, warnings = entries_of_reports(listed, metric)
     systems = _checked(entries, baseline)
-    data_sets, table, gaps = _square(entries, systems, baseline, missing == "baseline")
+    data_sets, table, gaps = _error_matrix(entries, systems, baseline, missing == "baseline")
     ratios = skill.relative_errors(table, systems.index(baseline))
     standings, p_values = _standings(systems, ratios, gaps)
     if 2 / 2 ** len(data_sets) > _LEVEL:

@@ -30,7 +30,7 @@ def _as_years(times: list[Time]) -> list[Time]:
     return [t.year for t in times] if whole else times
 
 
-def _on_the_wall(times: list[Time]) -> list[Time]:
+def _as_local_times(times: list[Time]) -> list[Time]:
     return [t if isinstance(t, int) else t.replace(tzinfo=None) for t in times]
 
 
@@ -43,7 +43,7 @@ def read_alike(stored: Sequence[str], cells: pd.Index) -> tuple[list[Time], list
     pairs = [
         (terms(ours), terms(theirs))
         for theirs in readings or [read_times(cells)]
-        for terms in (list, _on_the_wall, _as_years)
+        for terms in (list, _as_local_times, _as_years)
     ]
     return max(pairs, key=lambda pair: len(set(pair[0]).intersection(pair[1])))
 
@@ -51,7 +51,7 @@ def read_alike(stored: Sequence[str], cells: pd.Index) -> tuple[list[Time], list
 Ints = NDArray[Any]
 _MICROSECOND = timedelta(microseconds=1)
 _CYCLES = (timedelta(weeks=1) // _MICROSECOND, timedelta(days=1) // _MICROSECOND)
-_CYCLES_TO_TELL = 3
+_MIN_CYCLES = 3
 
 
 def _clocks(times: Sequence[Time]) -> Iterator[tuple[Ints, tuple[int, ...]]]:
@@ -69,7 +69,7 @@ def _clocks(times: Sequence[Time]) -> Iterator[tuple[Ints, tuple[int, ...]]]:
 def _without_closed(ticks: Ints, step: int, cycles: tuple[int, ...]) -> Ints:
     numbers = ticks // step
     for cycle in cycles:
-        if cycle % step == 0 and np.ptp(ticks) >= _CYCLES_TO_TELL * cycle:
+        if cycle % step == 0 and np.ptp(ticks) >= _MIN_CYCLES * cycle:
             turns, places = np.divmod(numbers, cycle // step)
             used, rank = np.unique(places, return_inverse=True)
             return np.asarray(turns * len(used) + rank)

@@ -26,10 +26,10 @@ from airas_eval.tasks.declaration import Task
 from airas_eval.tasks.fields import (
     InputError,
     Record,
+    input_errors,
     list_of,
     naming_items,
     parse,
-    refusing,
     require_at_most,
     require_unique_ids,
 )
@@ -246,7 +246,7 @@ def open_reference(task: Task, source: ReferenceSource) -> HeldReference:
         if is_table(Path(source)):
             raise InputError(f"{source}: make a reference of it first, with `airas-eval reference`")
         name, (raw, sha256) = f"the reference {source}", read_json(Path(source))
-    with refusing(name):
+    with input_errors(name):
         return replace(_opened(task, raw), file_sha256=sha256)
 
 # %% ../nbs/43_evaluator/11_held_reference.ipynb #02c7927d

@@ -23,7 +23,7 @@ from airas_eval.tasks.fields import (
     parse,
     require_same_length,
     require_unique_ids,
-    some_of,
+    short_list,
 )
 from airas_eval.tasks.series_fields import SeriesId
 
@@ -60,7 +60,7 @@ class SearchSpace(Record, extra="ignore"):
         row_of = {name: row for row, name in enumerate(self.search_space_ids)}
         if unknown := [name for name in ids if name not in row_of]:
             raise ValueError(
-                f"{field}: the search space of the reference has no {some_of(map(repr, unknown))}"
+                f"{field}: the search space of the reference has no {short_list(map(repr, unknown))}"
             )
         return [row_of[name] for name in ids]
 
@@ -91,7 +91,7 @@ def looked_up(model: type[Inputs], space: SearchSpace, given: dict[str, Any]) ->
         space.rows("predicted_scores", by_id)  # refuses an id that the space lacks
         if omitted := [name for name in space.search_space_ids if name not in by_id]:
             raise ValueError(
-                f"predicted_scores: the submission omits {some_of(map(repr, omitted))}"
+                f"predicted_scores: the submission omits {short_list(map(repr, omitted))}"
             )
         found["predicted_scores"] = [by_id[name] for name in space.search_space_ids]
         found["reference_scores"] = space.search_space_scores

@@ -22,7 +22,7 @@ from airas_eval.periods import Ints, number_periods, read_alike, written
 from airas_eval.reading.terms import MAX_ROWS
 from airas_eval.strict_table import Coded, StrictTable, Time, as_name, read_times
 from airas_eval.table_files import escaped
-from airas_eval.tasks.fields import Floats, some_of
+from airas_eval.tasks.fields import Floats, short_list
 
 # %% ../nbs/43_evaluator/10_series_tables.ipynb #d43bea49
 _ID = ("unique_id", "series_id", "item_id", "id")
@@ -212,9 +212,9 @@ def _forecast_columns(table: StrictTable, quantiles: bool) -> dict[str, list[str
 def _check_times(name: str, given: list[Time], expected: list[Time | None]) -> None:
     known = [moment for moment in expected if moment is not None]
     omitted, added = set(known).difference(given), set(given).difference(known)
-    faults = [f"omits {some_of(map(written, sorted(omitted)))}"] if omitted else []
+    faults = [f"omits {short_list(map(written, sorted(omitted)))}"] if omitted else []
     if len(added) > len(expected) - len(known):
-        faults.append(f"adds {some_of(map(written, sorted(added)))}")
+        faults.append(f"adds {short_list(map(written, sorted(added)))}")
     if not faults and len(given) != len(expected):
         faults = [f"has {len(given)} rows for {len(expected)} periods"]
     if not faults and any(e is not None and e != g for e, g in zip(expected, given, strict=True)):

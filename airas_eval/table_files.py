@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from airas_eval.metrics.skips import needs_extra
-from airas_eval.tasks.fields import refusing
+from airas_eval.tasks.fields import input_errors
 
 if TYPE_CHECKING:
     from airas_eval.strict_table import StrictTable
@@ -37,7 +37,10 @@ def is_parquet(path: Path) -> bool:
 @contextmanager
 def open_table(source: Any) -> "Iterator[StrictTable]":
     """The table; a refusal in the block names it."""
-    with needs_extra("tables"), refusing(str(source) if isinstance(source, Path) else "the table"):
+    with (
+        needs_extra("tables"),
+        input_errors(str(source) if isinstance(source, Path) else "the table"),
+    ):
         from airas_eval.strict_table import StrictTable
 
         yield StrictTable(source)

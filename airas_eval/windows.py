@@ -56,5 +56,5 @@ def end_to_end(windows: Iterable[Inputs]) -> list[dict[str, Any]]:
 def opening_sha256(inputs: Inputs) -> str | None:
     """A hash of each series' id and first eight values."""
     starts = {s.id: s.history[:8] for s in inputs.items() if len(getattr(s, "history", ())) >= 8}
-    telling = starts and len(np.unique(np.concatenate(list(starts.values())))) > 2
-    return content_sha256(starts) if telling else None
+    distinctive = starts and len(np.unique(np.concatenate(list(starts.values())))) > 2
+    return content_sha256(starts) if distinctive else None

@@ -8,7 +8,7 @@ import pytest
 
 from airas_eval import compare, evaluate, make_reference
 from airas_eval.metrics.skips import MissingDependency
-from airas_eval.submission import cautions, read_submission
+from airas_eval.submission import read_submission, warnings_about
 from airas_eval.tasks.scigym import _official, scigym_small
 from airas_eval.tasks.scigym._official import System
 
@@ -130,7 +130,7 @@ def test_a_held_reference_fixes_the_systems_and_hides_their_truth(stand_in):
         easier = models[1] | {"incomplete_sbml": TRUTHS["two"]}
         evaluate("scigym_small", {"instances": [models[0], easier]}, reference)
     task = scigym_small.SCIGYM_SMALL
-    told = cautions(task, read_submission(task, {"instances": models}, reference))
+    told = warnings_about(task, read_submission(task, {"instances": models}, reference))
     assert "1 of 2 instances are left out of topology_f1_reactant_modifier" in told[0]
     assert "equal the truth" in told[-1]
 

@@ -51,7 +51,7 @@ def test_the_pilot_runs_on_m4_without_the_official_test(shared, source):
         *("-m", "autohybts.benchmarks.ablation", "--config", PILOT),
         *("--out", "pilot.csv", "--checkpoint", "pilot.sqlite"),
     )
-    assert "warning: D3: Only 3 of 7 origins" in done.stderr
+    assert "warning: D3: The data has room for only 3 of" in done.stderr
     rows, audited = pd.read_csv("pilot.csv"), pd.read_csv("pilot.csv.audit.csv")
     assert len(rows) == 12 and np.isfinite(rows["test_score"]).all()
     assert rows["origins"][::4].tolist() == audited["main_origins"].tolist() == [7, 7, 3]

@@ -75,10 +75,10 @@ def owa(series: Sequence[Forecast], season_length: int) -> float:
     ]
     ratios = []
     for error in ("smape", "mase"):
-        yardstick = _mean_of_defined([_ERRORS[error](s, f, season_length) for s, f in rivals])
-        if yardstick == 0:
+        baseline_error = _mean_of_defined([_ERRORS[error](s, f, season_length) for s, f in rivals])
+        if baseline_error == 0:
             raise Undefined("Naive2 makes no error on these series")
-        ratios.append(mean_error(series, season_length, error=error) / yardstick)
+        ratios.append(mean_error(series, season_length, error=error) / baseline_error)
     return sum(ratios) / 2
 
 # %% ../../nbs/41_metrics/03_forecast_sets.ipynb #8a7ddba9

@@ -16,9 +16,11 @@ CLIP = (0.01, 100.0)
 
 def relative_errors(errors: _Floats, baseline: int) -> _Floats:
     """Each error over that of the baseline's column, clipped; 0/0 is a tie."""
-    yardstick = errors[:, [baseline]]
+    baseline_error = errors[:, [baseline]]
     with np.errstate(all="ignore"):
-        return np.asarray(np.where(errors == yardstick, 1, errors / yardstick).clip(*CLIP))
+        return np.asarray(
+            np.where(errors == baseline_error, 1, errors / baseline_error).clip(*CLIP)
+        )
 
 # %% ../../nbs/41_metrics/12_skill.ipynb #c391a689
 def _with_interval(values: _Floats, resamples: int, seed: int) -> _Floats:

@@ -6,15 +6,33 @@
 __all__ = ['AREAS', 'TASKS', 'UnknownTaskError', 'get_task']
 
 # %% ../../nbs/42_tasks/50_task_registry.ipynb #5e34c6d5
-from airas_eval.tasks import generic, nas, scigym, timeseries
 from airas_eval.tasks.declaration import Task
+from airas_eval.tasks.generic.binary_classification import BINARY_CLASSIFICATION
+from airas_eval.tasks.generic.candidate_ranking import CANDIDATE_RANKING
+from airas_eval.tasks.generic.classification import CLASSIFICATION
+from airas_eval.tasks.generic.multiobjective import MULTIOBJECTIVE
+from airas_eval.tasks.generic.regression import REGRESSION
+from airas_eval.tasks.generic.search import SEARCH
+from airas_eval.tasks.nas.nas_post_training import NAS_POST_TRAINING
+from airas_eval.tasks.nas.nas_pre_training import NAS_PRE_TRAINING
+from airas_eval.tasks.scigym.scigym_small import SCIGYM_SMALL
+from airas_eval.tasks.timeseries._m4 import M4_HOURLY, M4_WEEKLY
+from airas_eval.tasks.timeseries.forecasting import FORECASTING
+from airas_eval.tasks.timeseries.quantile_forecasting import QUANTILE_FORECASTING
 
 # %% ../../nbs/42_tasks/50_task_registry.ipynb #faa88f2c
 AREAS: dict[str, tuple[Task, ...]] = {
-    "generic": generic.TASKS,
-    "nas": nas.TASKS,
-    "scigym": scigym.TASKS,
-    "timeseries": timeseries.TASKS,
+    "generic": (
+        CLASSIFICATION,
+        BINARY_CLASSIFICATION,
+        REGRESSION,
+        SEARCH,
+        CANDIDATE_RANKING,
+        MULTIOBJECTIVE,
+    ),
+    "nas": (NAS_PRE_TRAINING, NAS_POST_TRAINING),
+    "scigym": (SCIGYM_SMALL,),
+    "timeseries": (FORECASTING, QUANTILE_FORECASTING, M4_HOURLY, M4_WEEKLY),
 }
 TASKS = {task.name: task for area in AREAS.values() for task in area}
 

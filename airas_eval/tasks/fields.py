@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['Floats', 'Share', 'Numbers', 'Costs', 'Matrix', 'list_of', 'to_floats', 'as_array', 'Record', 'Inputs',
-           'require_same_length', 'require_unique_ids', 'require_at_most', 'InputError', 'refusing', 'parse', 'some_of',
-           'naming_items']
+           'require_same_length', 'require_unique_ids', 'require_at_most', 'InputError', 'input_errors', 'parse',
+           'short_list', 'naming_items']
 
 # %% ../../nbs/42_tasks/01_input_fields.ipynb #f1f8e19e
 import re
@@ -149,7 +149,7 @@ class InputError(ValueError):
 
 
 @contextmanager
-def refusing(where: str = "") -> Iterator[None]:
+def input_errors(where: str = "") -> Iterator[None]:
     """Turn a `ValueError` in the block into an `InputError` that says where it is."""
     try:
         yield
@@ -196,7 +196,7 @@ def parse(model: type[_Model], raw: object, secret: bool = False) -> _Model:
         raise InputError("; ".join(_explain(one, model, secret) for one in errors[:3])) from None
 
 # %% ../../nbs/42_tasks/01_input_fields.ipynb #bc6951be
-def some_of(names: Iterable[str], shown: int = 5) -> str:
+def short_list(names: Iterable[str], shown: int = 5) -> str:
     """The first few names, and how many more there are."""
     listed = list(names)
     more = f" and {len(listed) - shown:,} more" if len(listed) > shown else ""

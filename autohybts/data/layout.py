@@ -85,7 +85,7 @@ class Layout:
         return max(*roomy, 1, 2 if self.needed(2) <= n else 1)
 
     def folds(self, n: int, k: int) -> list[Fold]:
-        """The origins of `V_search`, then those of `V_select`."""
+        """The origins of the search windows, then those of the selection windows."""
         select = folds_ending_at(n, "select", k, self.horizon, self.step)
         room = select[0].origin - (k - 1) * self.step
         shortest = min(math.ceil(self.horizon / 3), room - self._least_training)

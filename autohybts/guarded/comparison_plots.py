@@ -34,7 +34,7 @@ def plot_leaderboard(run: Run) -> Figure:
 
 
 def plot_error_against_cost(run: Run) -> Figure:
-    """Every candidate's `V_search` error against what it would cost alone."""
+    """Every candidate's search error against what it would cost alone."""
     figure, (ax,) = new_figure("Error against cost, on the search windows")
     candidates = ranked(run.search.evaluations)
     for is_hybrid, colour, label in ((False, BLUE, "standalone"), (True, ORANGE, "hybrid")):
@@ -52,9 +52,9 @@ def plot_error_against_cost(run: Run) -> Figure:
 def plot_chain(run: Run) -> Figure:
     """The gains behind every verdict."""
     selection = run.selection
-    decisions, opener = selection.decisions, selection.initial_champion.spec.name
+    decisions, initial = selection.decisions, selection.initial_champion.spec.name
     figure, (ax,) = new_figure(
-        f"Challenges, starting from {opener}", height=1.4 + 0.35 * len(decisions)
+        f"Challenges, starting from {initial}", height=1.4 + 0.35 * len(decisions)
     )
     by_mean = selection.policy.median_gain_threshold is None
     judged = "mean_gain" if by_mean else "median_gain"

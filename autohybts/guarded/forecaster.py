@@ -137,11 +137,11 @@ class _Request:
 
         forecast, error = np.maximum(forecast, floor), _mean_size(errors(validation))
         naive = [(origin, _last_season(series, origin, self.horizon)) for origin, _ in validation]
-        contenders, yardstick = (Contender(model, 1.0, error),), _mean_size(errors(naive))
+        contenders, baseline_error = (Contender(model, 1.0, error),), _mean_size(errors(naive))
         starts = np.array([origin for origin, _ in validation], int)
         actual = truth[starts[:, None] + np.arange(self.horizon)]
         misses = misses_of(actual - errors(validation), actual, len(series) - starts)
-        facts = contenders, len(validation), error, yardstick
+        facts = contenders, len(validation), error, baseline_error
         tested = Tested(len(series) - starts, actual - errors(validation))
         decision = Decision(model, explanation, *facts, misses=misses, tested=tested)
         missed, origins = errors(blocks := earlier + validation), [origin for origin, _ in blocks]

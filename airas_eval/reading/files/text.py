@@ -92,12 +92,15 @@ _COMPRESSED = {b"\x1f\x8b\x08": "gzip", b"BZh": "bz2", b"\xfd7z": "lzma"}
 
 def _survey(file: IO[bytes]) -> tuple[bytes, int, int]:
     """A sample of the bytes, and the numbers of bytes and lines."""
-    sample, is_telling, size, n_lines = b"", False, 0, 0
+    sample, is_conclusive, size, n_lines = b"", False, 0, 0
     while block := file.read(_BLOCK) + file.readline(_BLOCK):
         check_size(size := size + len(block), MAX_BYTES, "bytes")
         check_shape(n_lines := n_lines + block.count(b"\n"), 1)
-        if not is_telling:  # the last byte of a cut may be half a character of UTF-16
-            sample, is_telling = block[:-1] if len(block) > _BLOCK else block, not block.isascii()
+        if not is_conclusive:  # the last byte of a cut may be half a character of UTF-16
+            sample, is_conclusive = (
+                block[:-1] if len(block) > _BLOCK else block,
+                not block.isascii(),
+            )
     file.seek(0)
     return sample, size, n_lines + 1
 

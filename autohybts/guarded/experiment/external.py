@@ -23,7 +23,7 @@ from autohybts.errors import (
 )
 from autohybts.guarded.experiment.finalized import FinalizedForecaster, Member, prediction_frame
 from autohybts.guarded.experiment.intake import Intake
-from autohybts.guarded.experiment.results import Shown
+from autohybts.guarded.experiment.results import TableDisplay
 from autohybts.guarded.experiment.significance import tests_against
 from autohybts.guarded.experiment.state import SeriesState
 from autohybts.guarded.models.assembly import forecast_block
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 
 # %% ../../../nbs/55_guarded/experiment/08_sealed_test.ipynb #c65ea7e2
 @dataclass(frozen=True, repr=False)
-class Prediction(Shown):
+class Prediction(TableDisplay):
     """Forecasts, indexed by `timestamp`."""
 
     model_label: str
@@ -72,7 +72,7 @@ class ExternalResult(Prediction):
 
 
 @dataclass(frozen=True, repr=False)
-class ExternalComparison(Shown):
+class ExternalComparison(TableDisplay):
     """Several models on the test."""
 
     table: pd.DataFrame
@@ -89,7 +89,7 @@ class ExternalComparison(Shown):
 
 # %% ../../../nbs/55_guarded/experiment/08_sealed_test.ipynb #20e6edcf
 class SealedTest:
-    """The gate to an experiment's test."""
+    """The test set of an experiment, on which each model may be scored once."""
 
     def __init__(self, intake: Intake, metrics: Sequence[str]) -> None:
         self._intake, self._metrics = intake, metrics

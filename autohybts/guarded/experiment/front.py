@@ -46,7 +46,7 @@ class AutoHybridExperiment(Workbench):
         include: Iterable[str] | None = None,  # families; by default standalone and residual
         sort: str | None = None,  # the metric that orders the tables; it never affects the choice
     ) -> Comparison:
-        """Search on `V_search`, then run the guarded chain on `V_select`."""
+        """Search on the search windows, then run the guarded chain on the selection windows."""
         require_choice("sort", sort, (None, *self.metrics))
         procedure = self.procedure(self._families(include))
         with self._working() as evaluator:
@@ -81,7 +81,9 @@ class AutoHybridExperiment(Workbench):
             result, outer=[replace(f, origin=self.data.date(first, f.origin)) for f in result.outer]
         )
 
-    def _entrants(self, models: Iterable[Any] | None, reference: int) -> tuple[list[Spec], int]:
+    def _models_to_compare(
+        self, models: Iterable[Any] | None, reference: int
+    ) -> tuple[list[Spec], int]:
         """The distinct candidates, and the position of the reference among them."""
         if models is None:
             is_seasonal = self.data.season > 1 and self.seasonal_period_ > 1
@@ -103,7 +105,7 @@ class AutoHybridExperiment(Workbench):
         reference: int = 0,  # the position of the model that the others are tested against
     ) -> rolling.CrossValidation:
         """Models side by side at the last `folds` origins; other arguments override the experiment's."""
-        specs, reference = self._entrants(models, reference)
+        specs, reference = self._models_to_compare(models, reference)
         strategy = fold_strategy or self.fold_strategy
         if window_size is None and strategy == "rolling":
             window_size = self.window_size
@@ -148,7 +150,7 @@ class AutoHybridExperiment(Workbench):
         self, models: Iterable[Any] | None = None, reference: int = 0
     ) -> ExternalComparison:
         """Models side by side on the test. It reports; choosing by it would spend the test."""
-        specs, reference = self._entrants(models, reference)
+        specs, reference = self._models_to_compare(models, reference)
         return self._test.compare(list(map(self.finalize_model, specs)), reference)
 
     def register_model(

@@ -14,14 +14,14 @@ import pandas as pd
 from autohybts.data.layout import folds_ending_at
 from autohybts.errors import InsufficientHistoryError
 from autohybts.guarded.experiment.intake import Intake
-from autohybts.guarded.experiment.results import Shown, unit_table
+from autohybts.guarded.experiment.results import TableDisplay, unit_table
 from autohybts.guarded.experiment.significance import tests_against
 from autohybts.guarded.models.specs import Spec
 from autohybts.guarded.search.evaluator import Evaluator
 
 # %% ../../../nbs/55_guarded/experiment/09_cross_validation.ipynb #d5e33b20
 @dataclass(frozen=True, repr=False)
-class CrossValidation(Shown):
+class CrossValidation(TableDisplay):
     """Errors by the first metric, one column per model and one row per unit."""
 
     units: pd.DataFrame

@@ -191,7 +191,7 @@ class Workbench(ExperimentOptions):
         sampler: str = "auto",  # or "random", which is the same
         return_tuner: bool = False,  # also return the trials' leaderboard
     ) -> Any:
-        """The best setting on `V_search`, reported as by `create_model`."""
+        """The best setting on the search windows, reported as by `create_model`."""
         require_choice("sampler", sampler, ("auto", "random"))
         if not isinstance(search_space, Mapping | None):
             raise ConfigurationError("search_space must map each parameter to the values to try.")

@@ -63,7 +63,7 @@ class SeriesCache:
     def __init__(self, enabled: bool = True) -> None:
         self.enabled = enabled
         self._values: dict[Hashable, Any] = {}
-        self._passing: dict[Hashable, Any] = {}
+        self._temporary: dict[Hashable, Any] = {}
         self._work: dict[Hashable, Work] = {}
         self._under_way: list[_Frame] = []
 
@@ -71,7 +71,7 @@ class SeriesCache:
         self, key: Hashable, compute: Callable[[], T], keep: bool = True, is_fit: bool = False
     ) -> T:
         """The result of `compute`, which `key` determines."""
-        store = self._values if keep else self._passing
+        store = self._values if keep else self._temporary
         value = store[key] if key in store else self._run(key, compute, is_fit)
         if self.enabled:
             store[key] = value
@@ -102,7 +102,7 @@ class SeriesCache:
 
     def release(self) -> None:
         """Forget the fitted models."""
-        self._passing.clear()
+        self._temporary.clear()
 
     def merge(self, other: "SeriesCache") -> None:
         """Take in what a worker added to its copy."""

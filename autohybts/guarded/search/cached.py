@@ -30,7 +30,7 @@ class _CachedSetting(Setting):
 
 
 @dataclass(frozen=True)
-class _StandIn(Fitted):
+class _CachedModel(Fitted):
     model: Model
     key: Hashable
     is_leaf: bool
@@ -39,7 +39,7 @@ class _StandIn(Fitted):
 
     def fit(self, y: FloatArray, X: FloatArray | None = None) -> Fitted:
         key = (self.key, fingerprint(y), fingerprint(X))
-        return _StandIn(self.model, key, self.is_leaf, self.cache, (y, X))
+        return _CachedModel(self.model, key, self.is_leaf, self.cache, (y, X))
 
     def _fit(self) -> Fitted:
         with model_failures():
@@ -78,5 +78,5 @@ class CachedAssembler(Assembler):
     def part(self, spec: Spec) -> Model:
         if spec not in self._parts:
             key, is_leaf = (self.key, spec.candidate_id), isinstance(spec, ModelSpec)
-            self._parts[spec] = _StandIn(super().part(spec), key, is_leaf, self.cache)
+            self._parts[spec] = _CachedModel(super().part(spec), key, is_leaf, self.cache)
         return self._parts[spec]

@@ -30,7 +30,7 @@ class Search:
 
     def __init__(self, evaluator: Evaluator, budget: Budget) -> None:
         self.evaluator, self.ledger = evaluator, Ledger(budget)
-        self.evaluations: list[Evaluation] = []  # on V_search
+        self.evaluations: list[Evaluation] = []  # on the search windows
         self.deadline = budget.max_wall_time_s and time.monotonic() + budget.max_wall_time_s
 
     @cached_property
@@ -91,7 +91,7 @@ class Search:
 def staged_search(
     evaluator: Evaluator, space: Space, budget: Budget, include: Collection[str]
 ) -> Search:
-    """Search the families in `include`, on `V_search`."""
+    """Search the families in `include`, on the search windows."""
     search = Search(evaluator, budget)
     later = [family for family in _LAST_STAGE if family in include]
     with_hybrids = "residual" in include or "multistage" in include
@@ -115,7 +115,7 @@ def staged_search(
             )
             for hybrid in search.best_hybrids()
         ]
-        search.run("S3", _taking_turns(variations), len(later))
+        search.run("S3", _round_robin(variations), len(later))
 
     hybrids, catalogue = search.best_hybrids(), evaluator.problem.catalogue
     proposals: dict[str, Iterable[Spec]] = {
@@ -133,6 +133,6 @@ def staged_search(
     return search
 
 # %% ../../../nbs/55_guarded/search/08_staged_search.ipynb #89e82ffb
-def _taking_turns(variations: list[list[Spec]]) -> list[Spec]:
+def _round_robin(variations: list[list[Spec]]) -> list[Spec]:
     # The runner-up starts on its second axis, so that two slots reach two axes and both hybrids.
     return interleave(specs[i:] + specs[:i] for i, specs in enumerate(variations))

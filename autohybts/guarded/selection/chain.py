@@ -42,7 +42,7 @@ class Finalist:
 
     @property
     def is_base(self) -> bool:
-        """Standalone, without covariates, and scored on all of `V_select`."""
+        """Standalone, without covariates, and scored on all of the selection windows."""
         return not (self.spec.is_hybrid or self.spec.uses_covariates) and self.select.coverage == 1
 
     @cached_property
@@ -84,7 +84,7 @@ _UNIT_COLUMNS = [
 class Selection:
     """The course of one chain."""
 
-    finalists: list[Finalist]  # best on V_search first
+    finalists: list[Finalist]  # best on the search windows first
     policy: Policy
     initial_champion: Finalist
     champion: Finalist
@@ -132,19 +132,19 @@ class Selection:
 
 # %% ../../../nbs/55_guarded/selection/02_guarded_chain.ipynb #4e91d3c8
 def run_chain(finalists: Sequence[Finalist], policy: Policy) -> Selection:
-    """Let each finalist, given best on `V_search` first, challenge the champion once."""
-    opener = next((finalist for finalist in finalists if finalist.is_base), None)
-    if opener is None:
+    """Let each finalist, given best on the search windows first, challenge the champion once."""
+    initial = next((finalist for finalist in finalists if finalist.is_base), None)
+    if initial is None:
         failures = " ".join(
             f"{f.spec.name}: {f.select.failure}." for f in finalists if f.select.failure
         )
         raise CoverageError(
             f"No standalone finalist could be scored in every selection window. {failures}"
         )
-    champion, decisions = opener, []
+    champion, decisions = initial, []
     for challenger in sorted(finalists, key=lambda finalist: _turn(finalist.spec.family)):
-        if challenger is not opener:
+        if challenger is not initial:
             verdict = judge(champion.evidence, challenger.evidence, policy)
             decisions.append(Decision(champion, challenger, verdict))
             champion = challenger if verdict.accepted else champion
-    return Selection(list(finalists), policy, opener, champion, decisions)
+    return Selection(list(finalists), policy, initial, champion, decisions)

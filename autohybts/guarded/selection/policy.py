@@ -65,7 +65,7 @@ def resolve_policy(
 # %% ../../../nbs/55_guarded/selection/01_policy.ipynb #34b3b1c2
 @dataclass(frozen=True)
 class Evidence:
-    """One candidate's errors on `V_select`."""
+    """One candidate's errors on the selection windows."""
 
     units: tuple[tuple[str, int], ...]  # series and origin
     errors: FloatArray  # NaN where the candidate failed
