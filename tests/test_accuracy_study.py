@@ -34,7 +34,7 @@ def test_an_interrupted_study_resumes_and_the_ensemble_is_reused(tmp_path, monke
     assert len(fitted) == 3 + 1
 
     result = json.loads(Path("result.json").read_text("utf-8"))
-    assert capsys.readouterr().out.strip() == accuracy_markdown(result)
+    assert capsys.readouterr().out.startswith(accuracy_markdown(result) + "\n\nRelative figures")
     mase = pd.read_csv("rows.csv").dropna(subset="series_id").groupby("arm")["mase"].mean()
     ratio = result["overall"]["whole group"]["ratio"]
     assert abs(ratio - mase["whole group"] / mase["ensemble"]) < 1e-9
