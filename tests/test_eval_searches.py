@@ -71,7 +71,11 @@ def test_the_generic_tasks_take_a_space_too():
         (tried(1) | {"oracle_best": 93}, HELD, "oracle_best: differs"),
         (tried(1), None, "needs --reference"),
         (tried(1), {"search_space_scores": [1, 3]}, "has no search_space_ids"),
-        ({"evaluated_scores": [2.9]}, {"search_space_scores": [1, 3]}, "no candidate in the reference has"),
+        (
+            {"evaluated_scores": [2.9]},
+            {"search_space_scores": [1, 3]},
+            "no candidate in the reference has",
+        ),
         (tried(1), {"search_space_ids": [1, 1], "search_space_scores": [1, 3]}, "appears 2 times"),
         (tried(1), {"search_space_ids": [1], "search_space_scores": [1, 3]}, "has 2 entries"),
     ],

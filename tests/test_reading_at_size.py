@@ -196,7 +196,7 @@ def test_limits_are_checked_before_the_table_is_built(tmp_path, monkeypatch):
     for parser in ("tables._frame", "arrow._compact"):
         monkeypatch.delattr(f"airas_eval.reading.files.{parser}")
     for name, what in [("long.csv", "rows"), ("long.parquet", "rows"), ("wide.csv", "values")]:
-        assert f"more than 100 {what}, the limit" in outcome(tmp_path / name)
+        assert f"more than 100 {what}, which is the limit" in outcome(tmp_path / name)
 
 
 @pytest.mark.parametrize("row", ["Sum,,,5", "Sum,5", '"Checked\nby Ann"'])
