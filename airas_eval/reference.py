@@ -258,10 +258,15 @@ def _of_series(
     if min(horizon, season, windows) < 1:
         raise ValueError("--horizon, --season and --windows must each be at least 1")
     found, hidden, series = read_observations(table, **columns), horizon * windows, []
+    allows_gaps = "quantiles" in item_model(task.inputs).model_fields
     for name, values in sorted(found.values.items()):
         if len(values) <= hidden:
             raise ValueError(
                 f"series {name!r} has {len(values)} periods, which leaves no history before the last {hidden}"
+            )
+        if not allows_gaps and (gaps := np.isnan(values[-hidden:]).sum()):
+            raise ValueError(
+                f"series {name!r} has no value in {gaps} of the last {hidden} periods, which are held back; remove any rows for future dates, or use the task quantile_forecasting, which allows gaps"
             )
         series.append({"id": name, "history": values[:-hidden], "actual": values[-hidden:]})
     raw = {"season_length": season, "series": series, "timestamps": found.last_times(hidden)}

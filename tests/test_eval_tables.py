@@ -200,3 +200,14 @@ def test_64_bit_ids_never_merge(tmp_path):
         reference([*ids[:-1], None])
     with pytest.raises(InputError, match="too large to be exact ids"):
         reference(list(map(float, ids)))
+
+
+def test_a_gap_among_the_held_back_values_is_explained():
+    days = pd.date_range("2024-01-01", periods=6)
+    data = pd.DataFrame({"ds": days, "y": [1, None, 3, 4, 5, None]})
+    with pytest.raises(ValueError, match="no value in 1 of the last 2 periods"):
+        make_reference("forecasting", data, horizon=2, season=1)
+    held = make_reference("quantile_forecasting", data, horizon=2, season=1)
+    assert held.summary().endswith("2 missing values")
+    held = make_reference("forecasting", data[:5], horizon=2, season=1)
+    assert held.fields["series"][0]["actual"].tolist() == [4, 5]

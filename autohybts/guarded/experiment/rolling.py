@@ -49,7 +49,7 @@ class CrossValidation(TableDisplay):
 
     def _sections(self) -> list[tuple[str, pd.DataFrame]]:
         left_out = f" ({len(self.excluded)} series excluded)" if self.excluded else ""
-        return [(f"{self.metric} over {len(self.units)} units{left_out}", self.summary)]
+        return [(f"{self.metric} over {len(self.units)} windows{left_out}", self.summary)]
 
 # %% ../../../nbs/55_guarded/experiment/09_cross_validation.ipynb #ff908f28
 def cross_validate(
