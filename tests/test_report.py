@@ -62,7 +62,7 @@ def test_the_first_screen_answers_a_manager(shop, open_page, tmp_path, width):
     assert page.inner_text(".total") == show_number(total)
     assert page.inner_text(".change") == show_percent(total / last_year - 1, signed=True)
     assert page.inner_text(".error") == show_percent(model.summary_["usual_error"].item())
-    assert re.search(r"measured on \d+ \w+ 202. to 25 Jun 2024", page.inner_text(".cards"))
+    assert re.search(r"measured over \d+ \w+ 202. to 25 Jun 2024", page.inner_text(".cards"))
     alert = page.locator("#first-alerts li")
     assert alert.inner_text().startswith("spike 12 Jun 2024") and alert.bounding_box()["y"] < 700
     assert "starting point" in page.content() and "starting point" not in page.inner_text("body")

@@ -83,7 +83,7 @@ def forecast_table(answers: Sequence[Answer], outputs: Outputs) -> pd.DataFrame:
 
 # %% ../../nbs/59_forecaster/01_forecast_tables.ipynb #716ed840
 def summary_table(answers: Sequence[Answer]) -> pd.DataFrame:
-    """A row per series: what was engine_of, why, and its mean absolute error in validation."""
+    """A row per series: what was chosen, why, and its mean absolute error in validation."""
     errors = ["validation_error", "seasonal_naive_error", "relative_error"]
     names = ["model", "origins", *errors]
     rows = [[getattr(_decision(answer), name) for name in names] for _, answer in answers]
