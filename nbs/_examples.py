@@ -1,7 +1,5 @@
 """Made-up series, and one kind of figure, for the examples of the anchored engine."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
@@ -56,16 +54,21 @@ def backtest_of(adjusted, origins):
 
 
 def sample_of(panel, horizon, age=0, size=None):
-    """What members learn from, with the anchor's forecasts in validation."""
-    from autohybts.anchored.members.lineup import fit_members
+    """What members learn from."""
     from autohybts.anchored.members.protocol import Sample
     from autohybts.anchored.plan import plan_for
-    from autohybts.anchored.vintage import Vintage
 
     adjusted = adjusted_of(batch_of(panel, horizon, size=size), age)
-    sample = Sample(plan_for([adjusted.batch]), age, 0, [adjusted])
-    vintage = Vintage(sample.plan, adjusted.effects, fit_members("anchor", sample))
-    return replace(sample, backtests=[vintage.validate(adjusted)])
+    return Sample(plan_for([adjusted.batch]), age, 0, [adjusted])
+
+
+def validation_of(sample):
+    """The anchor's forecasts of a sample in validation."""
+    from autohybts.anchored.members.lineup import fit_members
+    from autohybts.anchored.vintage import Vintage
+
+    (adjusted,) = sample.adjusted
+    return Vintage(sample.plan, adjusted.effects, fit_members("anchor", sample)).validate(adjusted)
 
 
 def forecasts_of(panel, horizon):

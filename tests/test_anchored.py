@@ -220,7 +220,7 @@ def test_a_panel_teaches_what_one_series_cannot():
 
 
 def test_results_depend_on_the_seed_and_not_on_the_workers():
-    panel = [series(seasonal(40, seed), name=str(seed)) for seed in range(12)]
+    panel = [series(seasonal(60, seed), name=str(seed)) for seed in range(12)]
 
     def table(**options):
         results = forecast_anchored(panel, 3, **options)

@@ -109,20 +109,17 @@ def _trials(partner: Fitted, weighed: Sequence[Validated], count: int) -> Iterat
             yield Trial(one, tested.origins[row], blends, its, tested.actual[at, row])
 
 # %% ../../nbs/54_anchored/13_cohorts.ipynb #597889a6
-def _vintage(sample: Sample) -> Vintage:
-    return Vintage(sample.plan, sample.adjusted[0].effects, fit_members("anchor", sample))
-
-
-def _vintages(samples: Sequence[Sample], workers: Workers) -> tuple[list[Vintage], list[Backtest]]:
-    """One for each sample, the older first; and the older one's forecasts in validation."""
-    bare = list(map(_vintage, samples))
-    anchors = workers.results(bare[0].validate, samples[0].adjusted)
-    fits = [fit_members("challenger", replace(one, backtests=anchors)) for one in samples]
+def _vintages(samples: Sequence[Sample]) -> list[Vintage]:
+    """One for each sample."""
+    fits = [fit_members("challenger", one) for one in samples]
     # A member that only one of them could fit has no evidence, or no forecast.
     both = [name for name in fits[0] if name in fits[-1]]
-    kept = ({name: fitted[name] for name in both} for fitted in fits)
-    vintages = [replace(one, challengers=own) for one, own in zip(bare, kept, strict=True)]
-    return vintages, workers.results(vintages[0].challenge, anchors)
+    return [
+        Vintage(
+            one.plan, one.adjusted[0].effects, fit_members("anchor", one), {n: own[n] for n in both}
+        )
+        for one, own in zip(samples, fits, strict=True)
+    ]
 
 
 def _pooled(tested: Sequence[Backtest]) -> tuple[Pool, list[Validated]]:
@@ -152,8 +149,8 @@ def learn(
     adjusted = workers.results(partial(_adjusted, effects[0], effects[-1]), batches)
     sides = dict(zip((plan.span, plan.newest), zip(*adjusted, strict=True), strict=True))
     samples = [Sample(plan, age, seed, sides[age], pretrained=pretrained) for age in ages]
-    (validated, *current), tested = _vintages(samples, workers)
-    pool, weighed = _pooled(tested)
+    validated, *current = _vintages(samples)
+    pool, weighed = _pooled(workers.results(validated.validate, samples[0].adjusted))
     cohort = Cohort(validated, current[0] if current else None, pool)
     for name, partner in fit_members("partner", samples[-1]).items():
         tried = list(_trials(partner, weighed, trials))

@@ -30,19 +30,13 @@ class Vintage:
     challengers: dict[str, Fitted] = field(default_factory=dict)
 
     def predict(self, adjusted: Adjusted, origins: Origins, tested: Origins) -> Backtest:
-        """Every member's forecasts from the `tested` origins, and the cheap ones' from `origins` too."""
-        lags = [lag for one in self.challengers.values() for lag in one.looks_back]
-        earlier = np.subtract.outer(tested, np.array(lags, int))
-        origins = np.unique(np.r_[origins, tested, earlier[earlier >= 2]])
+        """Every member's forecasts from the `tested` origins, and the cheap ones' from all `origins`."""
         asked = Backtest(adjusted, self.plan, origins, np.searchsorted(origins, tested))
         parts = {name: member.predict(asked) for name, member in self.anchor.items()}
         anchor = average(list(parts.values()))
         if (missing := np.isnan(anchor)).any():
             anchor[missing] = SeasonalNaive().predict(asked)[missing]
-        return self.challenge(replace(asked, parts=parts, forecasts={ANCHOR: anchor}))
-
-    def challenge(self, asked: Backtest) -> Backtest:
-        """A backtest of the anchor, with the challengers added."""
+        asked = replace(asked, parts=parts, forecasts={ANCHOR: anchor})
         forecasts, quantiles = dict(asked.forecasts), {}
         for name, member in self.challengers.items():
             if (made := member.predict(asked)).ndim == 4:

@@ -59,7 +59,7 @@ def past_offsets(asked: Backtest, blend: FloatArray, rows: IntArray) -> FloatArr
     return mean_offsets(asked, blend, rows, widths)
 
 # %% ../../../nbs/54_anchored/combine/04_mixing.ipynb #1e93bdcd
-_ROOM, _FURTHEST = 1.0, 2.0  # the second in standard deviations
+_ROOM, _FURTHEST = 0.95, 2.0  # the second in standard deviations
 
 
 def with_disagreement(

@@ -11,7 +11,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from autohybts.anchored.members.hybrids import Hybrid
 from autohybts.anchored.members.local import (
     Autoregression,
     LastValue,
@@ -55,7 +54,6 @@ MEMBERS: list[Member] = [
     SeasonalNaive(),
     Steady("steady trend", _LINEAR),
     Steady("compound growth", _ON_LOGS),
-    Hybrid(),
     Pooled("pooled ridge", fit_ridge),
     Pooled("boosted trees", fit_trees),
     Pooled("quantile network", fit_quantile_network),

@@ -176,7 +176,7 @@ class PooledModel(Fitted):
         return asked.restore(batch.transform.undo(z), rows)
 
 
-_SHARE, _HALFWAY = 0.8, 5000  # with very many values; and the number for half of that
+_SHARE, _HALFWAY = 0.9, 500  # with very many values; and the number for half of that
 
 
 @dataclass(frozen=True)

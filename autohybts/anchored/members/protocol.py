@@ -26,11 +26,6 @@ class Fitted:
         """Those that it uses."""
         return set()
 
-    @property
-    def looks_back(self) -> tuple[int, ...]:
-        """How many steps before an origin it needs the anchor's forecasts."""
-        return ()
-
     def predict(self, asked: Backtest) -> FloatArray:
         """Forecasts for all origins or for the `tested` ones, or quantiles for the tested ones.
 
@@ -65,7 +60,6 @@ class Sample:
     age: int
     seed: int
     adjusted: Sequence[Adjusted]  # with the effects as of that age
-    backtests: Sequence[Backtest] = ()  # for challengers: the anchor's forecasts in validation
     pretrained: Pretrained | None = None  # the model that the user asked for
     _made: dict[Any, Any] = field(default_factory=dict, init=False)
 
