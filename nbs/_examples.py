@@ -27,14 +27,14 @@ def batch_of(panel, horizon, holidays=None, size=None):
     With `size` every series gets the same fixed transform, so that none depends on its later values.
     """
     from autohybts.anchored.batch import stack
-    from autohybts.anchored.survey import Settings, survey
+    from autohybts.anchored.profiles import Settings, profile
 
     settings = Settings(holidays)
     given = settings, horizon, settings.special_days(panel, horizon)
-    surveys = [survey(one, *given) for one in panel]
+    profiles = [profile(one, *given) for one in panel]
     if size:
-        surveys = [one._replace(unit=1.0, logged=False, scale=size) for one in surveys]
-    return stack(panel, surveys, min(one.length for one in surveys), *given)
+        profiles = [one._replace(unit=1.0, logged=False, scale=size) for one in profiles]
+    return stack(panel, profiles, min(one.length for one in profiles), *given)
 
 
 def adjusted_of(batch, age=0):

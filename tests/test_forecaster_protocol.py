@@ -75,17 +75,17 @@ print(method_fingerprint([Own(), MSTL(7)]), method_fingerprint([Own(), MSTL(8)])
 
 def test_a_bug_in_the_default_procedure_is_raised_and_bad_data_is_refused(monkeypatch):
     def failing_with(error):
-        def survey(series, *options):
+        def profile(series, *options):
             if series.series_id == "a":
                 raise error
             return real(series, *options)
 
-        return survey
+        return profile
 
-    real = batching.survey
-    monkeypatch.setattr(batching, "survey", failing_with(DataValidationError("Too large.")))
+    real = batching.profile
+    monkeypatch.setattr(batching, "profile", failing_with(DataValidationError("Too large.")))
     assert AutoHybridForecaster(fh=2, skip_refused=True).fit(DATA).refused_ == {"a": "Too large."}
-    monkeypatch.setattr(batching, "survey", failing_with(KeyError("lags")))
+    monkeypatch.setattr(batching, "profile", failing_with(KeyError("lags")))
     with pytest.raises(KeyError, match="lags"):
         AutoHybridForecaster(fh=2).fit(DATA)
 

@@ -218,9 +218,9 @@ def test_the_intervals_of_lifts_hold_in_most_series():
 
 
 def test_a_new_product_has_the_effects_that_it_borrowed():
-    elders = pd.concat([SHOP, SHOP.assign(item=SHOP["item"] + " too")])
+    established = pd.concat([SHOP, SHOP.assign(item=SHOP["item"] + " too")])
     new = SHOP.query("item == 'bun' and units.isna()").assign(item="pie")
-    model = AutoHybridForecaster(14, known=KNOWN).fit(pd.concat([elders, new]))
+    model = AutoHybridForecaster(14, known=KNOWN).fit(pd.concat([established, new]))
     made = model.predict(components=True).query("item == 'pie'")
     assert_adds_up(made)
     assert (made["effect_price"] / made["baseline"])[7:].between(0.15, 0.4).all()

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from autohybts.anchored.dates import Dates
 from autohybts.anchored.kinds import Kind, main_season
-from autohybts.anchored.survey import Likeness, Settings, Survey
+from autohybts.anchored.profiles import Likeness, Profile, Settings
 from autohybts.arrays import BoolArray, FloatArray
 from autohybts.data.calendar import IntArray
 from autohybts.data.holidays import SpecialDays
@@ -121,25 +121,25 @@ class Batch:
 # %% ../../nbs/54_anchored/06_batch.ipynb #419dd973
 def stack(
     panel: Sequence[RegularSeries],  # alike, ending together, and all logged or none
-    surveys: Sequence[Survey],
-    length: int,  # at most that of each survey
+    profiles: Sequence[Profile],
+    length: int,  # at most that of each profile
     settings: Settings,
     horizon: int,
     special: SpecialDays,
 ) -> Batch:
     """The last `length` values of these series as a batch."""
-    likeness, grid = surveys[0].likeness, settings.grid(panel[0], horizon, special)
+    likeness, grid = profiles[0].likeness, settings.grid(panel[0], horizon, special)
     size = length + likeness.horizon
     offsets = grid.rows[-size:] - len(panel[0])  # from the end, so they suit every series
-    past, bits = offsets[:length], (np.frombuffer(one.closed, np.uint8) for one in surveys)
+    past, bits = offsets[:length], (np.frombuffer(one.closed, np.uint8) for one in profiles)
     closed = np.array(
         [
             np.unpackbits(row)[: one.length + likeness.horizon][-size:]
-            for row, one in zip(bits, surveys, strict=True)
+            for row, one in zip(bits, profiles, strict=True)
         ],
         bool,
     )
-    unit, floor, scale = np.array([(one.unit, one.floor, one.scale) for one in surveys]).T
+    unit, floor, scale = np.array([(one.unit, one.floor, one.scale) for one in profiles]).T
     y = np.array([settings.values(one)[past] for one in panel]) / unit[:, None]
     seen = np.array([one.observed[past] for one in panel]) & ~closed[:, :length]
     return Batch(
@@ -159,7 +159,7 @@ def stack(
         unit=unit,
         floor=floor,
         launched=np.array([len(one) > length for one in panel]),
-        transform=Transform(surveys[0].logged, scale),
+        transform=Transform(profiles[0].logged, scale),
         dates=grid.dates and grid.dates.last(size),
         ages=-past,
         steps=grid.steps,

@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 
 from autohybts.anchored.batch import Batch, stack
 from autohybts.anchored.kinds import RECENT
+from autohybts.anchored.profiles import Profile, Settings, profile
 from autohybts.anchored.sampling import Cut
-from autohybts.anchored.survey import Settings, Survey, survey
 from autohybts.data.holidays import SpecialDays
 from autohybts.data.series import RegularSeries
 from autohybts.distributions.forecast import Refusal
@@ -39,12 +39,12 @@ class Entry(NamedTuple):
 
     place: int  # in the panel
     series: RegularSeries
-    survey: Survey
+    profile: Profile
     record: Any = None  # its calibration, if it has one
 
     @property
     def since(self) -> int:
-        return 0 if self.record is None else self.survey.last - int(self.record["last"])
+        return 0 if self.record is None else self.profile.last - int(self.record["last"])
 
 
 class Job(NamedTuple):
@@ -58,49 +58,49 @@ def jobs(entries: Iterable[Entry], lean: bool, ragged: bool) -> Iterator[Job]:
     """Series that are alike, in batches."""
     groups = defaultdict(list)
     for one in entries:
-        found, zone = one.survey, str(getattr(one.series.index, "tz", None))
+        found, zone = one.profile, str(getattr(one.series.index, "tz", None))
         grain = 1 << found.length.bit_length() - 5 if ragged and found.length >= _TRIMMED else 1
         length = found.length - found.length % grain
         groups[length, one.record is None, one.since, found.end, found.logged, zone].append(one)
     for (length, is_new, *_), group in groups.items():
         origins = min(120, length // 2 + 1) if is_new and not lean else 8  # at the most, roughly
-        size = batch_size(length, group[0].survey.likeness.horizon, origins)
+        size = batch_size(length, group[0].profile.likeness.horizon, origins)
         for start in range(0, len(group), size):
             yield Job(group[start : start + size], length)
 
 # %% ../../nbs/54_anchored/15_batching.ipynb #9e615322
 @dataclass(frozen=True)
 class Reader:
-    """Turns the series of one panel into surveys and batches."""
+    """Turns the series of one panel into profiles and batches."""
 
     settings: Settings
     horizon: int
     special: SpecialDays
 
-    def survey(self, series: RegularSeries) -> Survey:
-        return survey(series, self.settings, self.horizon, self.special)
+    def profile(self, series: RegularSeries) -> Profile:
+        return profile(series, self.settings, self.horizon, self.special)
 
-    def surveys(
+    def profiles(
         self, panel: Sequence[RegularSeries], workers: Workers
-    ) -> tuple[dict[int, Survey], dict[int, Refusal]]:
-        """The surveys by place, and the refusals of the series that have none."""
-        surveys, refusals = {}, {}
-        for done, outcome in enumerate(workers.map_batched(self.survey, panel), 1):
+    ) -> tuple[dict[int, Profile], dict[int, Refusal]]:
+        """The profiles by place, and the refusals of the series that have none."""
+        profiles, refusals = {}, {}
+        for done, outcome in enumerate(workers.map_batched(self.profile, panel), 1):
             if refusal := refusal_of(outcome):
                 refusals[outcome.index] = refusal
             else:
-                surveys[outcome.index] = outcome.result()
-            report("Surveying", done, len(panel))
-        return dict(sorted(surveys.items())), refusals
+                profiles[outcome.index] = outcome.result()
+            report("Profiling", done, len(panel))
+        return dict(sorted(profiles.items())), refusals
 
     def batch(self, job: Job) -> Batch:
-        _, panel, surveys, _ = zip(*job.entries, strict=True)
-        return stack(panel, surveys, job.length, self.settings, self.horizon, self.special)
+        _, panel, profiles, _ = zip(*job.entries, strict=True)
+        return stack(panel, profiles, job.length, self.settings, self.horizon, self.special)
 
     def shortened(self, cut: Cut, series: Iterable[RegularSeries]) -> Iterator[Entry]:
         """The later series of a cut without their last periods, if they are still like the others."""
         for (place, excess), one in zip(cut.later.items(), series, strict=True):
             with suppress(DataValidationError):
                 short = one.head(max(len(one) - excess, 0))
-                if (found := self.survey(short)).likeness == cut.likeness:
+                if (found := self.profile(short)).likeness == cut.likeness:
                     yield Entry(place, short, found)

@@ -14,7 +14,7 @@ import pandas as pd
 
 from autohybts.anchored.model import Model
 from autohybts.anchored.pretrained.loading import Choice, Pretrained, find_model
-from autohybts.anchored.survey import Settings
+from autohybts.anchored.profiles import Settings
 from autohybts.data.holidays import event_days, public_holidays
 from autohybts.data.series import RegularSeries
 from autohybts.distributions.forecast import Forecast, Refusal

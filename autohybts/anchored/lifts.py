@@ -147,13 +147,13 @@ def _shares(moved: FloatArray, base: float, one: _Contrast) -> list[float]:
 def lift_table(model: Model, panel: Sequence[RegularSeries]) -> pd.DataFrame:
     """A row for each series, known column and value."""
     reader, rows = model.reader(panel), list[tuple[Any, ...]]()
-    surveys = reader.surveys(panel, Workers())[0]
+    profiles = reader.profiles(panel, Workers())[0]
     for group in model.groups:
         records, entries = (
             dict(zip(group.ids, cast(Any, group.records) if group.ids else (), strict=True)),
             [],
         )
-        for at, found in surveys.items():
+        for at, found in profiles.items():
             record = records.get(panel[at].series_id)
             if record is not None and (found.likeness, found.logged) == (
                 group.likeness,

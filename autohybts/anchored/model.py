@@ -21,12 +21,12 @@ from autohybts.anchored.cohort import Cohort, learn
 from autohybts.anchored.combine.trust import trial_count
 from autohybts.anchored.effects.adjustment import Adjusted
 from autohybts.anchored.members.leads import with_relatives
+from autohybts.anchored.newcomers.analogues import Analogy, analogies, new_and_established
 from autohybts.anchored.newcomers.borrowing import borrowed, with_plan_of
-from autohybts.anchored.newcomers.elders import Loan, generations, loans
 from autohybts.anchored.pretrained.loading import Pretrained
+from autohybts.anchored.profiles import Likeness, Profile, Settings
 from autohybts.anchored.sampling import Cut, cuts_of
 from autohybts.anchored.stored import stored
-from autohybts.anchored.survey import Likeness, Settings, Survey
 from autohybts.data.series import RegularSeries
 from autohybts.distributions.forecast import Forecast, Refusal
 from autohybts.distributions.protocol import Progress
@@ -73,11 +73,13 @@ def _serve(
     batch = task.ready[1].batch if task.ready else reader.batch(task.job)
     cohort, entries = cohorts[task.group], task.job.entries
     if entries[0].record is None:
-        return cohort.calibrate(batch, np.array([one.survey.last for one in entries]), task.ready)
+        return cohort.calibrate(batch, np.array([one.profile.last for one in entries]), task.ready)
     return None, cohort.predict(batch, np.array([one.record for one in entries]), entries[0].since)
 
 # %% ../../nbs/54_anchored/16_model.ipynb #b7394243
-_NO_LENDERS = "It has no values, and too few longer series without negative values to borrow from."
+_NO_ANALOGUES = (
+    "It has no values, and too few longer series without negative values to borrow from."
+)
 REVISION = 3  # raise it whenever a stored model would no longer mean the same
 
 
@@ -113,8 +115,8 @@ class Model:
                 return self.update(panel, horizon, here, progress)
         panel = with_relatives(panel) if self.settings.shared_calendar else panel
         reader = self.reader(panel, horizon)
-        surveys, refusals = reader.surveys(panel, workers)
-        entries = {at: Entry(at, panel[at], one) for at, one in surveys.items()}
+        profiles, refusals = reader.profiles(panel, workers)
+        entries = {at: Entry(at, panel[at], one) for at, one in profiles.items()}
         homes, strangers = _homes(self.groups, list(entries.values()))
         tasks = [task for n, some in homes.items() for task in self.groups[n].tasks(n, some)]
         learned = self.learn(reader, strangers, lambda some: [panel[at] for at in some], workers)
@@ -131,56 +133,63 @@ class Model:
             for tell in filter(None, [partial(report, "Forecasting"), progress]):
                 tell(len(answers), len(panel))
         model = replace(self, groups=_with_records(groups, tasks, records))
-        for places in generations(surveys):
-            new, elders = ([entries[at] for at in some] for some in places)
-            answers |= model._lent(reader, list(loans(new, elders, answers)), answers, workers)
+        for places in new_and_established(profiles):
+            new, established = ([entries[at] for at in some] for some in places)
+            answers |= model._by_analogy(
+                reader, list(analogies(new, established, answers)), answers, workers
+            )
         for at, one in entries.items():
             if not one.series.observed.any() and not _has_borrowed(answers[at]):
-                answers[at] = Refusal(one.series.series_id, _NO_LENDERS)
+                answers[at] = Refusal(one.series.series_id, _NO_ANALOGUES)
         return model, [answers[at] for at in range(len(panel))]
 
-    def _lent(
+    def _by_analogy(
         self,
         reader: Reader,
-        asked: Sequence[Loan],
+        asked: Sequence[Analogy],
         answers: Mapping[int, Forecast | Refusal],
         workers: Workers,
     ) -> dict[int, Forecast]:
         """The forecasts of new series, by place."""
-        pairs = [(loan.new.series, one) for loan in asked for one in loan.lenders]
+        pairs = [(analogy.new.series, one) for analogy in asked for one in analogy.analogues]
         theirs, planned = [answers[one.place] for _, one in pairs], []
         for at, (new, one) in enumerate(pairs):
             if new.known:
                 series = with_plan_of(one.series, new, reader.horizon)
-                planned.append(Entry(at, series, reader.survey(series)))
+                planned.append(Entry(at, series, reader.profile(series)))
         homes, _ = _homes(self.groups, planned, repeated=True)
         tasks = [task for n, some in homes.items() for task in self.groups[n].tasks(n, some)]
         work = partial(_serve, reader, [one.cohort for one in self.groups])
         for done in (Workers() if self.pretrained else workers).map_batched(work, tasks):
             for one, made in zip(done.task.job.entries, done.result()[1], strict=True):
                 theirs[one.place] = made if isinstance(made, Forecast) else theirs[one.place]
-        lent = cast(Iterator[Forecast], iter(theirs))
+        their_forecasts = cast(Iterator[Forecast], iter(theirs))
         each = (
-            (loan, list(islice(lent, len(loan.lenders))), answers[loan.new.place]) for loan in asked
+            (
+                analogy,
+                list(islice(their_forecasts, len(analogy.analogues))),
+                answers[analogy.new.place],
+            )
+            for analogy in asked
         )
         return {
-            loan.new.place: borrowed(loan, some, own)
-            for loan, some, own in each
+            analogy.new.place: borrowed(analogy, some, own)
+            for analogy, some, own in each
             if isinstance(own, Forecast)
         }
 
     def learn(
         self,
         reader: Reader,
-        surveys: Mapping[int, Survey],
+        profiles: Mapping[int, Profile],
         fetch: Callable[[list[int]], list[RegularSeries]],  # the series at these places
         workers: Workers,
     ) -> Iterator[tuple[Cut, Group, list[tuple[Job, tuple[Validated, Adjusted]]]]]:
         """A new group for each cut of these series, with what was made of its sample."""
-        for number, cut in enumerate(cuts := list(cuts_of(surveys))):
+        for number, cut in enumerate(cuts := list(cuts_of(profiles))):
             report("Learning", number, len(cuts))
             series = fetch([*cut.own, *cut.later])
-            entries = map(Entry, cut.own, series, (surveys[at] for at in cut.own))
+            entries = map(Entry, cut.own, series, (profiles[at] for at in cut.own))
             own = list(jobs(entries, cut.lean, cut.ragged))
             later = jobs(reader.shortened(cut, series[len(cut.own) :]), cut.lean, cut.ragged)
             batches, trials = list(map(reader.batch, [*own, *later])), trial_count(len(cut.served))
@@ -191,13 +200,13 @@ class Model:
 
 # %% ../../nbs/54_anchored/16_model.ipynb #2ee5a4cd
 def _has_borrowed(answer: Forecast | Refusal) -> bool:
-    return isinstance(answer, Forecast) and bool(answer.decision and answer.decision.lenders)
+    return isinstance(answer, Forecast) and bool(answer.decision and answer.decision.analogues)
 
 
 def _homes(
     groups: Sequence[Group], entries: Sequence[Entry], repeated: bool = False
-) -> tuple[dict[int, list[Entry]], dict[int, Survey]]:
-    """The series by the number of their group, with any records; and the surveys of those that have no group."""
+) -> tuple[dict[int, list[Entry]], dict[int, Profile]]:
+    """The series by the number of their group, with any records; and the profiles of those that have no group."""
     records = {
         (name, group.likeness): (number, record)
         for number, group in enumerate(groups)
@@ -209,19 +218,19 @@ def _homes(
     homes = defaultdict(list)
     new = defaultdict(list)
     for one in entries:
-        name, found = one.series.series_id, one.survey
+        name, found = one.series.series_id, one.profile
         number, record = records.get((name, found.likeness), (0, None))
         is_same = record is not None and (repeated or counts[name] == 1)
         if is_same and record["logged"] == found.logged and record["last"] <= found.last:
             found = found._replace(unit=record["unit"], scale=record["scale"])
-            homes[number].append(one._replace(survey=found, record=record))
+            homes[number].append(one._replace(profile=found, record=record))
         else:
             alike = ((g.date, n) for n, g in enumerate(groups) if g.likeness == found.likeness)
             new[max((pair for pair in alike if pair[0] <= found.end), default=None)].append(one)
-    strangers: dict[int, Survey] = {}
+    strangers: dict[int, Profile] = {}
     for home, some in new.items():
         if home is None or 0 < len(groups[home[1]].ids) <= len(some):
-            strangers |= {one.place: one.survey for one in some}
+            strangers |= {one.place: one.profile for one in some}
         else:
             homes[home[1]] += some
     return homes, strangers

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from autohybts.anchored.plan import evenly
-from autohybts.anchored.survey import Likeness, Survey
+from autohybts.anchored.profiles import Likeness, Profile
 from autohybts.data.calendar import IntArray
 
 # %% ../../nbs/54_anchored/14_sampling.ipynb #d99136f0
@@ -71,19 +71,19 @@ class Cut:
     ragged: bool  # its series have many different lengths
 
 
-def cuts_of(surveys: Mapping[int, Survey]) -> Iterator[Cut]:
-    """The cuts of a panel, from its surveys by place; of those that are alike, the latest first."""
+def cuts_of(profiles: Mapping[int, Profile]) -> Iterator[Cut]:
+    """The cuts of a panel, from its profiles by place; of those that are alike, the latest first."""
     groups: dict[Likeness, list[int]] = defaultdict(list)
-    for place in sorted(surveys):
-        groups[surveys[place].likeness].append(place)
+    for place in sorted(profiles):
+        groups[profiles[place].likeness].append(place)
     for likeness, group in groups.items():
         places = np.array(group)
-        ends, lengths = np.array([(surveys[at].end, surveys[at].length) for at in group]).T
+        ends, lengths = np.array([(profiles[at].end, profiles[at].length) for at in group]).T
         for date, served in _cuts(ends):
             size = len(served), float(lengths[served].mean())
             wanted = sample_size(*size)
             own = evenly(places[ends == date].tolist(), wanted)
             later = evenly(places[ends > date].tolist(), wanted - len(own))
-            excess = {at: surveys[at].end - date for at in later}
+            excess = {at: profiles[at].end - date for at in later}
             ragged = len(served) >= _MANY and len(np.unique(lengths[served])) > _MANY / 4
             yield Cut(likeness, date, places[served].tolist(), own, excess, is_large(*size), ragged)

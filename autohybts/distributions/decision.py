@@ -133,7 +133,7 @@ class Decision:
     additions: Mapping[str, FloatArray] = field(default_factory=dict, compare=False)
     basis: Basis | None = None
     premium: float = 1.0  # its mean over its point, before reconciliation made them one
-    lenders: int = 0  # series that a new one borrowed from
+    analogues: int = 0  # series that a new one borrowed from
     unreconciled: FloatArray | None = field(default=None, compare=False)  # its mean until then
     skipped: int = 0  # steps after the last value that were forecast and dropped
     age: int = 0  # periods that the series has gained since the model learnt it

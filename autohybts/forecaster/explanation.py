@@ -110,9 +110,9 @@ def explain(series: RegularSeries, decision: Decision) -> str:
     """The decision in plain words."""
     basis, period = decision.basis, period_name(series.calendar)
     story = [*_preparation(series, decision, basis), *_method(decision, basis)] if basis else []
-    if decision.lenders:
+    if decision.analogues:
         story.append(
-            f"The series is new, so it borrows its season and its uncertainty from {decision.lenders} similar series. "
+            f"The series is new, so it borrows its season and its uncertainty from {decision.analogues} similar series. "
             "It borrows their level too, until it has enough values of its own."
         )
     if decision.age:

@@ -17,8 +17,8 @@ import pandas as pd
 from autohybts.anchored.batching import Reader
 from autohybts.anchored.engine import AnchoredForecaster
 from autohybts.anchored.model import Model
-from autohybts.anchored.newcomers.elders import generations
-from autohybts.anchored.survey import Survey
+from autohybts.anchored.newcomers.analogues import new_and_established
+from autohybts.anchored.profiles import Profile
 from autohybts.data.known import require_known
 from autohybts.data.panel import no_usable_series
 from autohybts.data.series import RegularSeries
@@ -51,11 +51,11 @@ def refuse_for_parts(options: Mapping[str, Any]) -> None:
         )
 
 # %% ../../nbs/59_forecaster/09_forecasting_in_parts.ipynb #8c61482a
-def _survey(reader: Reader, out: Path, part: Part) -> dict[int, Survey]:
+def _profiles(reader: Reader, out: Path, part: Part) -> dict[int, Profile]:
     if not out.is_dir():  # better said before learning than after
         raise ConfigurationError(f"A worker cannot see {out.parent}. Use a folder that all share.")
     require_known(panel := part.panel().series, reader.horizon)
-    return reader.surveys(panel, Workers())[0]
+    return reader.profiles(panel, Workers())[0]
 
 
 def _pick(part: Part, positions: list[int]) -> list[RegularSeries]:
@@ -79,9 +79,9 @@ class _Writer:
         """Write the forecasts of a part; return its refusals, notes and alerts."""
         read, answers, refused = part.panel(), [], {}
         panel = read.series
-        (name, new, elders), made = job, dict[int, Forecast | Refusal]()
-        # New products borrow from the same elders wherever they lie.
-        for some, others in ((sorted({*range(len(panel))} - {*new}), []), (new, elders)):
+        (name, new, established), made = job, dict[int, Forecast | Refusal]()
+        # New products borrow from the same established series wherever they lie.
+        for some, others in ((sorted({*range(len(panel))} - {*new}), []), (new, established)):
             made |= dict(
                 zip(
                     some,
@@ -119,17 +119,19 @@ def _fetch(panel: PartedPanel, workers: Workers, places: list[int]) -> list[Regu
 def _learn(
     panel: PartedPanel, model: Model, out: Path, workers: Workers
 ) -> tuple[Model, set[int], list[RegularSeries]]:
-    """The model with a cohort for every series of the folder; the places of the new ones; and their elders."""
-    reader, surveys = model.reader(panel.edges), dict[int, Survey]()
-    for number, own in each_part("Surveying", partial(_survey, reader, out), panel.parts, workers):
-        surveys |= {panel.places[number][at]: survey for at, survey in own.items()}
-    learned = model.learn(reader, surveys, partial(_fetch, panel, workers), workers)
+    """The model with a cohort for every series of the folder; the places of the new ones; and the established ones."""
+    reader, profiles = model.reader(panel.edges), dict[int, Profile]()
+    for number, own in each_part(
+        "Profiling", partial(_profiles, reader, out), panel.parts, workers
+    ):
+        profiles |= {panel.places[number][at]: profile for at, profile in own.items()}
+    learned = model.learn(reader, profiles, partial(_fetch, panel, workers), workers)
     model, found = (
         replace(model, groups=tuple(group for _, group, _ in learned)),
-        list(generations(surveys)),
+        list(new_and_established(profiles)),
     )
-    new, elders = ([at for places in found for at in places[side]] for side in (0, 1))
-    return model, set(new), _fetch(panel, workers, elders) if elders else []
+    new, established = ([at for places in found for at in places[side]] for side in (0, 1))
+    return model, set(new), _fetch(panel, workers, established) if established else []
 
 # %% ../../nbs/59_forecaster/09_forecasting_in_parts.ipynb #3250410b
 _MOST_NOTES = 20
@@ -168,14 +170,14 @@ def forecast_parts(
     workers: Workers,
 ) -> FolderForecast:
     """Write a Parquet file of forecasts for each part."""
-    (model, new, elders), parts = (
+    (model, new, established), parts = (
         _learn(panel, forecaster.unfitted(horizon, seed), out, workers),
         panel.parts,
     )
     (out / _SUMMARY).mkdir()
     young = [[at for at, place in enumerate(own) if place in new] for own in panel.places]
     jobs = [
-        (part, (f"part-{at:05}.parquet", young[at], elders * bool(young[at])))
+        (part, (f"part-{at:05}.parquet", young[at], established * bool(young[at])))
         for at, part in enumerate(parts)
     ]
     done = dict(on_parts("Forecasting", _Writer(model, outputs, panel.edges, out), jobs, workers))

@@ -14,7 +14,7 @@ from autohybts.anchored.backtest import Backtest
 from autohybts.anchored.effects.adjustment import Adjusted
 from autohybts.anchored.plan import Plan
 from autohybts.anchored.pretrained.loading import Pretrained
-from autohybts.anchored.survey import Likeness
+from autohybts.anchored.profiles import Likeness
 from autohybts.arrays import FloatArray
 
 # %% ../../../nbs/54_anchored/members/00_protocol.ipynb #f612eb69

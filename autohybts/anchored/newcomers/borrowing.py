@@ -16,7 +16,7 @@ import pandas as pd
 
 from autohybts.anchored.backtest import LEVELS
 from autohybts.anchored.combine.means import MASS
-from autohybts.anchored.newcomers.elders import Loan, compared
+from autohybts.anchored.newcomers.analogues import Analogy, compared
 from autohybts.arrays import FloatArray
 from autohybts.data.known import is_on_sale
 from autohybts.data.series import RegularSeries
@@ -25,12 +25,12 @@ from autohybts.distributions.dependence import USUAL_CORRELATION
 from autohybts.distributions.forecast import Forecast
 
 # %% ../../../nbs/54_anchored/newcomers/02_borrowing.ipynb #49456585
-def with_plan_of(elder: RegularSeries, new: RegularSeries, horizon: int) -> RegularSeries:
-    """The elder, with the new series' known columns in the periods ahead."""
-    known = dict(elder.known)
+def with_plan_of(older: RegularSeries, new: RegularSeries, horizon: int) -> RegularSeries:
+    """The established series, with the new series' known columns in the periods ahead."""
+    known = dict(older.known)
     for name in known.keys() & new.known.keys():
         (theirs, planned), (own, plan) = (
-            np.split(one.known[name][: len(one) + horizon], [len(one)]) for one in (elder, new)
+            np.split(one.known[name][: len(one) + horizon], [len(one)]) for one in (older, new)
         )
         if (
             theirs.dtype != object
@@ -39,23 +39,23 @@ def with_plan_of(elder: RegularSeries, new: RegularSeries, horizon: int) -> Regu
             its = own[own > 0] if (own > 0).any() else plan[plan > 0]
             plan = plan * usual.mean() / its.mean() if len(its) else plan
         known[name] = np.concatenate([theirs, np.where(pd.isna(plan), planned, plan)])
-    return replace(elder, known=known)
+    return replace(older, known=known)
 
 # %% ../../../nbs/54_anchored/newcomers/02_borrowing.ipynb #81b0eefd
-_LEVEL_DOUBT = 0.5  # in logs: as if one elder had been so far off
-_UNSOLD = 3.0  # in logs: how far below the elders a product lies that has sold nothing
+_LEVEL_DOUBT = 0.5  # in logs: as if one older had been so far off
+_UNSOLD = 3.0  # in logs: how far below the established a product lies that has sold nothing
 
 
-def _level(loan: Loan, before: FloatArray) -> tuple[float, float]:
-    """In logs, and its variance; `before` has the lenders' relative values, (lenders, time)."""
-    logs, series, count = np.log(loan.levels), loan.new.series, before.shape[1]
+def _level(analogy: Analogy, before: FloatArray) -> tuple[float, float]:
+    """In logs, and its variance; `before` has the analogues' relative values, (analogues, time)."""
+    logs, series, count = np.log(analogy.levels), analogy.new.series, before.shape[1]
     level, doubt = logs.mean(), logs.var() + _LEVEL_DOUBT**2 / len(logs)
     if not (seen := series.observed[-count:] & before.any(0)).any():
         return level, doubt
     expected, sold = before.mean(0)[seen].sum(), series.values[-count:][seen].sum()
     noise = before.var(0)[seen].sum() / expected**2 + 1e-4
     surprise = np.log(sold / expected) - level if sold else -_UNSOLD
-    doubt = max(doubt, surprise**2 / 2)  # a series far from all its elders is of another size
+    doubt = max(doubt, surprise**2 / 2)  # a series far from all its established is of another size
     return level + surprise * doubt / (doubt + noise), doubt * noise / (doubt + noise)
 
 # %% ../../../nbs/54_anchored/newcomers/02_borrowing.ipynb #cce1026f
@@ -73,43 +73,53 @@ def _widened(values: FloatArray, spread: FloatArray) -> FloatArray:
 
 
 def _lent_effects(
-    theirs: Sequence[Forecast], sizes: FloatArray, own: Forecast, lent: FloatArray, share: float
+    theirs: Sequence[Forecast],
+    sizes: FloatArray,
+    own: Forecast,
+    their_forecasts: FloatArray,
+    share: float,
 ) -> dict[str, FloatArray]:
-    """Each cause keeps the share that it has in the lenders' forecasts."""
+    """Each cause keeps the share that it has in the analogues' forecasts."""
     usual, found = (
         sum(one.point / size for one, size in zip(theirs, sizes, strict=True)),
         defaultdict[str, Any](float),
     )
-    scale = (1 - share) * lent / np.where(usual, usual, np.inf)
+    scale = (1 - share) * their_forecasts / np.where(usual, usual, np.inf)
     for made, weight in [*zip(theirs, scale / sizes, strict=True), (own, share)]:
         for name, effect in made.effects_on(made.point).items():
             found[name] += weight * effect
     return dict(found)
 
 
-def borrowed(loan: Loan, theirs: Sequence[Forecast], own: Forecast) -> Forecast:
-    """The forecast of a new series, from its lenders' and its own."""
-    series, count, sizes = loan.new.series, compared(loan.new), loan.sizes[:, None]
-    before = np.array([one.series.values[-count:] for one in loan.lenders]) / sizes
+def borrowed(analogy: Analogy, theirs: Sequence[Forecast], own: Forecast) -> Forecast:
+    """The forecast of a new series, from its analogues' and its own."""
+    series, count, sizes = analogy.new.series, compared(analogy.new), analogy.sizes[:, None]
+    before = np.array([one.series.values[-count:] for one in analogy.analogues]) / sizes
     each = (
         np.array([[one.point, one.mean, *one.quantiles(LEVELS)] for one in theirs])
         / sizes[..., None]
     )
-    (level, doubt), paths = _level(loan, before), np.c_[before, each[:, 1]]
+    (level, doubt), paths = _level(analogy, before), np.c_[before, each[:, 1]]
     unlike = np.log1p(each[:, 1].var(0) / (each[:, 1].mean(0) ** 2 + 1e-9))
     spread = np.sqrt(doubt + _LAUNCH_DOUBT**2 + unlike).clip(max=_WIDEST)
     point, mean, *values = np.exp(level) * each.mean(0) * is_on_sale(series, len(own.point))
-    age, scatter = int(series.observed[-loan.new.survey.length :].sum()), paths.var(0).mean()
+    age, scatter = int(series.observed[-analogy.new.profile.length :].sum()), paths.var(0).mean()
     share = max(age - 1, 0) / (age + 3) * (scatter / (scatter + paths.mean(0).var() + 1e-12)) ** 2
-    lent = point, mean * np.exp(min(doubt, _WIDEST) / 2), _widened(np.array(values), spread)
+    their_forecasts = (
+        point,
+        mean * np.exp(min(doubt, _WIDEST) / 2),
+        _widened(np.array(values), spread),
+    )
     point, mean, mixed = (
         (1 - share) * a + share * b
-        for a, b in zip(lent, (own.point, own.mean, own.values), strict=True)
+        for a, b in zip(their_forecasts, (own.point, own.mean, own.values), strict=True)
     )
     contenders = Contender(_LABEL, 1 - share, None), Contender("its own past", share, None)
-    decision = Decision(_LABEL, contenders=contenders[: 1 + (share > 0)], lenders=len(theirs))
-    decision = replace(decision, additions=_lent_effects(theirs, sizes, own, lent[0], share))
-    errors = np.log1p((values[-4] - values[3]) / (lent[1] + 1e-300) / 2.56) ** 2
+    decision = Decision(_LABEL, contenders=contenders[: 1 + (share > 0)], analogues=len(theirs))
+    decision = replace(
+        decision, additions=_lent_effects(theirs, sizes, own, their_forecasts[0], share)
+    )
+    errors = np.log1p((values[-4] - values[3]) / (their_forecasts[1] + 1e-300) / 2.56) ** 2
     lasting = spread**2 / (spread**2 + errors)  # a wrong level is wrong at every step
     whole = own.whole and all(one.whole for one in theirs)
     correlation = USUAL_CORRELATION + (1 - USUAL_CORRELATION) * lasting

@@ -17,8 +17,8 @@ import pandas as pd
 from autohybts.anchored.batch import Batch
 from autohybts.anchored.batching import Entry, Job
 from autohybts.anchored.engine import AnchoredForecaster
-from autohybts.anchored.pretrained.asking import Question, ask
 from autohybts.anchored.pretrained.loading import Choice, Pretrained, find_model
+from autohybts.anchored.pretrained.queries import Query, ask
 from autohybts.arrays import FloatArray
 from autohybts.data.series import RegularSeries
 from autohybts.distributions.decision import Contender, Decision
@@ -71,13 +71,13 @@ class PretrainedForecaster:
     ) -> Iterator[Forecast | Refusal]:
         """A forecast or a refusal for each series, in the panel's order."""
         reader = self._reader.unfitted(horizon).reader(panel)
-        surveys, answers = reader.surveys(panel, Workers())
+        profiles, answers = reader.profiles(panel, Workers())
         read = [
             reader.batch(Job([Entry(at, panel[at], one)], one.length))
-            for at, one in surveys.items()
+            for at, one in profiles.items()
         ]
         found = ask(
-            self.model, [Question(one, one.length, _WHOLE_CONTEXT) for one in read], self.progress
+            self.model, [Query(one, one.length, _WHOLE_CONTEXT) for one in read], self.progress
         )
-        made = dict(zip(surveys, map(partial(_answer, self.model), read, found), strict=True))
+        made = dict(zip(profiles, map(partial(_answer, self.model), read, found), strict=True))
         return (answers.get(at) or made[at] for at in range(len(panel)))

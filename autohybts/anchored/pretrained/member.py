@@ -12,8 +12,8 @@ import numpy as np
 
 from autohybts.anchored.backtest import LEVELS, Backtest
 from autohybts.anchored.members.protocol import Fitted, Member, Sample
-from autohybts.anchored.pretrained.asking import Question, ask
 from autohybts.anchored.pretrained.loading import Pretrained
+from autohybts.anchored.pretrained.queries import Query, ask
 from autohybts.anchored.stored import stored
 from autohybts.arrays import FloatArray
 from autohybts.distributions.forecast import interpolate_quantiles
@@ -38,11 +38,11 @@ class Foundation(Member, Fitted):
     def predict(self, asked: Backtest) -> FloatArray:
         assert self.model
         batch, origins = asked.batch, asked.origins[asked.tested].tolist()
-        questions = [
-            Question(batch.take([at]), origin) for at in range(len(batch)) for origin in origins
+        queries = [
+            Query(batch.take([at]), origin) for at in range(len(batch)) for origin in origins
         ]
-        made = np.full((len(LEVELS), len(questions), batch.horizon), np.nan)
-        for at, answer in enumerate(ask(self.model, questions)):
+        made = np.full((len(LEVELS), len(queries), batch.horizon), np.nan)
+        for at, answer in enumerate(ask(self.model, queries)):
             if answer is not None:
                 made[:, at] = interpolate_quantiles(self.model.levels, answer, LEVELS)
         return made.reshape(len(LEVELS), len(batch), len(origins), -1)

@@ -24,7 +24,7 @@ from autohybts.anchored.backtest import SEASONAL_NAIVE
 from autohybts.anchored.dates import Grid
 from autohybts.anchored.members import lineup
 from autohybts.anchored.model import Answers, Group, Model
-from autohybts.anchored.survey import Settings
+from autohybts.anchored.profiles import Settings
 from autohybts.arrays import FloatArray
 from autohybts.benchmarks.study.identity import protocol_header
 from autohybts.benchmarks.study.runner import KeepSnapshot, Rows, Study, StudyCase, run_study

@@ -54,8 +54,8 @@ def _reported(forecast: Forecast) -> set[str]:
 # %% ../../../nbs/63_benchmarks/calibration/06_claims.ipynb #e88e14aa
 def _first_stage(forecaster: AnchoredForecaster, panel: Sequence[RegularSeries]) -> list[set[str]]:
     reader = forecaster.unfitted(HORIZON).reader(panel)
-    surveys = [reader.survey(one) for one in panel]
-    batch = stack(panel, surveys, len(panel[0]), reader.settings, HORIZON, reader.special)
+    profiles = [reader.profile(one) for one in panel]
+    batch = stack(panel, profiles, len(panel[0]), reader.settings, HORIZON, reader.special)
     adjusted = adjust(batch, fit_effects([batch], 0))
     model = adjusted.effects.regression
     effects = {name: weight for (_, name), weight in model.weights.items()} if model else {}
