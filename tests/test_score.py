@@ -8,6 +8,7 @@ from pandas.testing import assert_frame_equal
 
 from autohybts import AutoHybridForecaster, ConfigurationError, DataValidationError, score
 from autohybts.cli import main
+from autohybts.reading.panel import to_panel
 
 MONTHS = pd.date_range("2022-01-01", periods=30, freq="MS")
 IDS = ["007", "012", "130"]
@@ -213,6 +214,12 @@ def test_scores_by_series(actuals):
 def test_mistakes_are_named(forecast, options, message):
     with pytest.raises((DataValidationError, ConfigurationError), match=message):
         score(forecast, SALES, **options)
+
+
+def test_notes_about_forecasting_are_not_told_of_actuals():
+    actuals = SALES.assign(units=SALES.units.where(SALES.month < MONTHS[-2]))
+    assert "the forecast starts" in str(to_panel(actuals).notes)
+    assert "the forecast starts" not in str(score(PLAN, actuals).notes)
 
 
 def test_actuals_that_no_forecast_meets_are_told():

@@ -22,7 +22,14 @@ from airas_eval.reading.cells.labels import mostly
 from airas_eval.reading.cells.numbers import UNCOMPUTED
 from airas_eval.reading.terms import refuse_options
 from autohybts.data.calendar import join_stamps
-from autohybts.data.panel import MAX_SERIES, MAX_VALUES, Panel, no_usable_series, sortable
+from autohybts.data.panel import (
+    MAX_SERIES,
+    MAX_VALUES,
+    ForecastingNote,
+    Panel,
+    no_usable_series,
+    sortable,
+)
 from autohybts.data.series import RegularSeries, show_stamp
 from autohybts.errors import DataValidationError
 from autohybts.progress import report
@@ -125,7 +132,9 @@ def _as_one(found: Found, notes: list[str]) -> Found:
 _NO_VALUES = "There is no forecast for {}, because there are no values."
 _SOLD_OUT = "Periods without stock in {} are treated as unknown demand, and are never scored."
 _NEVER_SOLD = "There is no forecast for {}, because there was never any stock."
-_ENDS_BLANK = "In {}, the last rows have no value, so the forecast starts with them."
+_ENDS_BLANK = ForecastingNote(
+    "In {}, the last rows have no value, so the forecast starts with them."
+)
 
 
 def _are_same(stamps: pd.Index, others: pd.Index) -> bool:
@@ -214,7 +223,9 @@ def lay_out(given: dict[str, Records], calendars: Calendars, panel: Panel) -> No
         for text in repairs:
             repaired[text].append(name)
     repaired["The values end earlier than the rest for {}."] = _early_ends(panel)
-    notes = [text.format(listing(names, 3)) for text, names in repaired.items() if names]
+    notes = [
+        type(text)(text.format(listing(names, 3))) for text, names in repaired.items() if names
+    ]
     more = f"There are {len(notes) - _MOST_NOTES:,} more such notes, on other series."
     panel.notes.extend(notes[:_MOST_NOTES] + [more] * (len(notes) > _MOST_NOTES))
 

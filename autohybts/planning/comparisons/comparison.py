@@ -7,7 +7,6 @@ __all__ = ['Comparison', 'score']
 
 # %% ../../../nbs/56_planning/comparisons/13_comparison.ipynb #c41ced3e
 import os
-import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
@@ -18,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 from autohybts.arrays import FloatArray
-from autohybts.data.panel import Panel, sortable
+from autohybts.data.panel import ForecastingNote, Panel, sortable
 from autohybts.data.series import show_stamp
 from autohybts.errors import ConfigurationError, DataValidationError, require_choice
 from autohybts.planning.comparisons.differences import difference_table
@@ -73,7 +72,6 @@ class Comparison:
 
 # %% ../../../nbs/56_planning/comparisons/13_comparison.ipynb #1c86e734
 _COLUMNS = ("series_id", "origin", "timestamp", "y", "scale")
-_ON_FORECASTING = re.compile("forecast starts|use --known")  # notes that do not concern actuals
 
 
 def _named(forecasts: Any) -> dict[str, Any]:
@@ -150,7 +148,9 @@ def score(
     with errors_about("The actuals"):
         panel = actuals if isinstance(actuals, Panel) else to_panel(actuals, **reading)
     options = replace(options, missing=options.missing or panel.options.get("missing"))
-    panel = replace(panel, notes=[note for note in panel.notes if not _ON_FORECASTING.search(note)])
+    panel = replace(
+        panel, notes=[one for one in panel.notes if not isinstance(one, ForecastingNote)]
+    )
     exclusions, tables, found, sheets = Exclusions(), {}, list[str](), list[str | None]()
     for name, source in sources.items():
         with errors_about(name):

@@ -18,7 +18,7 @@ from airas_eval.reading.cells.codes import Codes, empty
 from airas_eval.reading.cells.dates import Dates
 from airas_eval.reading.cells.numbers import has_number, is_blank, is_number, parse_numbers
 from airas_eval.reading.terms import WIDE
-from autohybts.data.panel import MAX_SERIES
+from autohybts.data.panel import MAX_SERIES, ForecastingNote
 from autohybts.errors import DataValidationError
 from autohybts.reading.layout.columns import Roles, assign_roles, stopped
 from autohybts.reading.layout.shapes import fill_labels, unfold
@@ -57,8 +57,10 @@ def _known_note(frame: pd.DataFrame, roles: Roles, dates: Dates, codes: Codes) -
     flags = " ".join(f"--known {shlex.quote(name)}" for name in ahead[:5])
     fate = "forecast as series" if set(ahead) & set(roles.targets) else "not used"
     return [
-        f"In the last rows {ended[0]!r} is empty, but not {listing(ahead, 5)}, which were {fate}. "
-        f"If they are known ahead, use {flags}."
+        ForecastingNote(
+            f"In the last rows {ended[0]!r} is empty, but not {listing(ahead, 5)}, which were {fate}. "
+            f"If they are known ahead, use {flags}."
+        )
     ]
 
 # %% ../../../nbs/52_reading/layout/15_layout.ipynb #f44e4300
