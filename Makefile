@@ -112,7 +112,7 @@ FOLDER ?= ../shared/data/working
 working: $(READY)
 	$(BIN)/python -m autohybts.benchmarks.working $(FOLDER) --development --resume \
 		--checkpoint output/working_development.sqlite --out output/working_development.csv
-	$(BIN)/python -m autohybts.benchmarks.working $(FOLDER) --resume \
+	$(BIN)/python -m autohybts.benchmarks.working $(FOLDER) --resume --peer chronos_2 results/working_chronos_2.csv \
 		--checkpoint output/working.sqlite --out output/working.csv --summary results/working.json
 
 .PHONY: release

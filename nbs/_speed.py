@@ -33,4 +33,5 @@ def retail_table() -> str:
         ["This package, with intervals", *cells.format(**run["ours"]).split("|")],
         [f"{run['name']}, points only", *cells.format(**run["peer"]).split("|")],
     ]
-    return markdown_table(["", "CPU time", "Peak memory", "RMSSE", "MASE"], rows)
+    table = markdown_table(["Forecaster", "CPU time", "Peak memory", "RMSSE", "MASE"], rows)
+    return f"{table}\n\nRMSSE and MASE are scaled errors. Lower is better in every column."

@@ -101,15 +101,8 @@ def summarise_working(table: pd.DataFrame, peers: pd.DataFrame | None = None) ->
 
 # %% ../../../nbs/63_benchmarks/working/02_working_summary.ipynb #160f22ce
 def _peers_table(result: Mapping[str, Any]) -> str:
-    header = [
-        "Compared with",
-        "Quantile loss",
-        "MASE",
-        "Worst task",
-        "Tasks won",
-        "CPU time",
-        "Their coverage",
-    ]
+    timed = all(peer["cpu_ratio"] is not None for peer in result["peers"].values())
+    header = ["Compared with", "Quantile loss", "MASE", "Worst task", "Tasks won", "Their coverage"]
     rows = [
         [
             f"`{name}`",
@@ -117,15 +110,15 @@ def _peers_table(result: Mapping[str, Any]) -> str:
             f"{peer['mase_ratio']:.3f}",
             f"{peer['worst_sql_ratio']:.2f} (`{peer['worst_task']}`)",
             f"{peer['tasks_won']} of {len(peer['tasks'])}",
-            "" if peer["cpu_ratio"] is None else f"{peer['cpu_ratio']:.2f}",
             f"{peer['held_80']:.0%}",
+            *([f"{peer['cpu_ratio']:.2f}"] if timed else []),
         ]
         for name, peer in result["peers"].items()
     ]
     return (
-        f"{markdown_table(header, rows)}\n\nLoss, error and time are ours divided by theirs, so below "
-        "1 is better. Coverage is the share of values inside the 80% interval, and ours is "
-        f"{result['overall']['held_80']:.0%}."
+        f"{markdown_table(header + ['CPU time'] * timed, rows)}\n\nEach ratio is our figure divided by "
+        "theirs, so below 1 is better. Coverage is the share of values inside the 80% interval, and "
+        f"ours is {result['overall']['held_80']:.0%}."
     )
 
 # %% ../../../nbs/63_benchmarks/working/02_working_summary.ipynb #715ea09b
