@@ -335,3 +335,13 @@ def test_a_version_3_file_of_an_older_engine_forecasts_and_then_learns_again():
     updated = kept.update(since(FITTED, until(FITTED + 7))).predict()
     assert_allclose(by_day(updated, "north/tea")[:3], [60, 40, 40], rtol=0.05)
     assert kept.age_ == 0
+
+
+def test_a_file_of_release_0_3_forecasts_and_updates_with_its_kept_model():
+    kept = load_model("tests/fixtures/forecaster_v3_release_0.3.zip")
+    assert_allclose(
+        by_day(kept.predict(), "north/tea")[:3], [39.61632, 59.9996, 40.08522], rtol=1e-5
+    )
+    updated = kept.update(since(FITTED, until(FITTED + 7))).predict()
+    assert_allclose(by_day(updated, "north/tea")[:3], [59.69494, 40.3444, 39.96507], rtol=1e-5)
+    assert kept.age_ == 7
