@@ -345,3 +345,10 @@ def test_a_file_of_release_0_3_forecasts_and_updates_with_its_kept_model():
     updated = kept.update(since(FITTED, until(FITTED + 7))).predict()
     assert_allclose(by_day(updated, "north/tea")[:3], [59.69494, 40.3444, 39.96507], rtol=1e-5)
     assert kept.age_ == 7
+
+
+def test_a_missed_update_is_named(fitted):
+    fitted.update(since(FITTED, until(FITTED + 2)))
+    assert not fitted.panel_.notes
+    fitted.update(since(FITTED + 9, until(FITTED + 14)))
+    assert "no rows from 2024-07-21 to 2024-07-27" in str(fitted.panel_.notes)

@@ -18,7 +18,11 @@ _COMMANDS = {"forecast": forecast, "backtest": backtest, "score": score}
 
 
 def _parser() -> ArgumentParser:
-    parser = ArgumentParser("autohybts", description="Forecast time series from a file.")
+    parser = ArgumentParser(
+        "autohybts",
+        description="Forecast time series from a file.",
+        epilog="To compare methods of your own, see python -m autohybts.benchmarks.ablation --help.",
+    )
     parser.add_argument("--version", action="version", version=f"autohybts {version('autohybts')}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND", dest="command")
     for name, command in _COMMANDS.items():

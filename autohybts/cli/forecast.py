@@ -116,7 +116,7 @@ def run(flags: Namespace) -> None:
             panel = forecaster.read_update(flags.file, None if scenarios else forecaster.future)
         else:
             panel = forecaster.read(flags.file)
-    tell_reading(flags.file, panel)
+    tell_reading(flags.file, panel, bool(flags.model))
     previous = None
     if is_workbook(flags.out) or flags.previous:  # better refused before the fit than after
         written = with_totals(panel, forecaster.same_start) if forecaster.totals else panel

@@ -31,8 +31,9 @@ def tell_notes(notes: Iterable[str]) -> None:
         tell(f"note: {note}")
 
 
-def tell_reading(file: Path, panel: "Panel") -> None:
-    tell(f"Read {file.name}: {panel.summary()}.")
+def tell_reading(file: Path, panel: "Panel", is_update: bool = False) -> None:
+    joint = ", which with the saved data makes" if is_update else ":"
+    tell(f"Read {file.name}{joint} {panel.summary()}.")
     tell_notes(panel.notes)
 
 

@@ -93,6 +93,6 @@ def require_known(series: RegularSeries | Iterable[RegularSeries], horizon: int)
                 raise DataValidationError(
                     f"The known column {name!r} has no value for series {one.series_id!r} on "
                     f"{show_stamp(one.future(step + 1)[-1])}. Each of the {horizon:,} periods ahead "
-                    "needs one. Add rows with an empty target at the end, or give a --future file."
+                    "needs one. Add rows with an empty target at the end, or cover that date in a --future file."
                     + advice
                 )

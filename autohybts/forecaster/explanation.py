@@ -50,7 +50,7 @@ def _preparation(series: RegularSeries, decision: Decision, basis: Basis) -> Ite
     if unused := [name for name in series.past if name not in basis.leads]:
         yield f"The past values of {_listed(unused)} did not help to predict this series."
     if basis.recurring:
-        yield f"The forecast of {counted(basis.recurring, period)} is adjusted, because the same days have stood out before."
+        yield f"The forecast is raised or lowered for {counted(basis.recurring, period)}, because the series has been unusual on the same holidays or dates before."
     if ages := decision.accidents.set_aside:
         yield f"Outliers were ignored at {_when(series, ages)}."
     if ages := decision.accidents.shifts:

@@ -90,11 +90,12 @@ def _updated(
 _LEAST_SILENCE = 3  # periods
 
 
-def _require_no_hole(panel: Panel, dates: pd.Index, fills_zeros: bool) -> None:
+def _notes_on_hole(panel: Panel, dates: pd.Index, fills_zeros: bool) -> list[str]:
+    """On periods between the old rows and the new; raises if they cannot be filled."""
     latest = max(panel.series, key=lambda one: sortable(one.index[-1]))
     steps = np.unique(positions_in(latest, dates) - len(latest))
     if not len(steps := steps[steps >= 0]):
-        return
+        return []
     active = np.zeros(max(map(len, panel.series)), bool)
     for one in panel.series:
         active[-len(one) :] |= one.values != 0 if fills_zeros else one.observed
@@ -108,6 +109,11 @@ def _require_no_hole(panel: Panel, dates: pd.Index, fills_zeros: bool) -> None:
             f"The data ends on {show_stamp(latest.index[-1])}, and the new rows begin {steps[0]:,} periods later. "
             "Those would count as no sales: give their rows too, or rows with 0 if nothing was sold."
         )
+    note = (
+        f"There are no rows from {show_stamp(latest.future(1)[0])} to "
+        f"{show_stamp(latest.future(max(steps[0], 1))[-1])}. If you missed an update, give those rows too."
+    )
+    return [note] if 2 * steps[0] > limit else []
 
 # %% ../../nbs/52_reading/25_updates.ipynb #170decfd
 @own_errors()
@@ -181,7 +187,8 @@ def with_rows(panel: Panel, data: Any, options: Mapping[str, Any]) -> Panel:
             read.notes.append(
                 f"Rows dated {show_stamp(day)} lie far from all others, and were left out as mistyped."
             )
-        _require_no_hole(panel, dates.difference(far), reading.missing_in("") in ("zero", "closed"))
+        fills_zeros = reading.missing_in("") in ("zero", "closed")
+        read.notes.extend(_notes_on_hole(panel, dates.difference(far), fills_zeros))
         lay_out({name: rows for name, rows in valued.items() if name not in old}, calendars, read)
         sparse = Calendars(
             [summarize_dates(valued.values())], replace(reading, missing="zero"), far

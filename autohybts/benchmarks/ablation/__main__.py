@@ -9,7 +9,7 @@ __all__ = ['main']
 import argparse
 import importlib
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,7 @@ from autohybts.benchmarks.ablation.config import (
     load_config,
     parse_config,
 )
+from autohybts.benchmarks.ablation.design import PROCEDURES
 from autohybts.benchmarks.ablation.own_data import READING
 from autohybts.benchmarks.ablation.plots import figure_file, figure_format, save_figure
 from autohybts.benchmarks.ablation.report import DESCRIPTIONS, ablation_report, ablation_uncertainty
@@ -237,6 +238,15 @@ def _details(table: pd.DataFrame) -> str:
     )
 
 # %% ../../../nbs/63_benchmarks/ablation/15_command.ipynb #4d3473e4
+def _legend(config: AblationConfig) -> Iterator[str]:
+    if config.anchored:
+        yield "The procedure anchored is the default forecaster."
+    if config.searches:
+        yield f"{', '.join(PROCEDURES)} are ways of searching for one model; --no-searches leaves them out."
+    if config.reading.get("known"):
+        yield "Only the default forecaster and methods written as a Forecaster saw the known columns."
+
+
 def _run(arguments: argparse.Namespace) -> None:
     config, procedures = _design(arguments), _procedures(arguments.procedure)
     outputs, options = _check_outputs(arguments, config), run_options(arguments)
@@ -255,7 +265,7 @@ def _run(arguments: argparse.Namespace) -> None:
         print(f"Wrote {', '.join(map(str, outputs))}.")
     if len(table):
         print("If you choose a procedure by these errors, they are no longer a fair test of it.")
-        print(f"\n{found}")
+        print(f"\n{found}", *_legend(config), sep="\n")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

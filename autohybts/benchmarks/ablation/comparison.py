@@ -141,7 +141,8 @@ def _against_best(found: ProcedureComparison) -> PrintedTable:
     rows = [[*row, *test] for row, test in zip(errors.rows, tests, strict=False)]
     note = (
         f"{errors.note} The difference is how far a procedure's mean lies above that of the first "
-        "row. Its p-value is corrected for the number of pairs by Holm's method."
+        "row. Its interval is Student's, for that pair alone. The p-value is stricter: it comes from a "
+        "sign-flip test, and is corrected for the number of pairs by Holm's method."
     )
     return PrintedTable(errors.caption, [*errors.header, *_test_headings(found)], rows, note=note)
 
