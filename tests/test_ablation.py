@@ -103,7 +103,7 @@ def test_short_series_run_and_report_their_nested_folds():
     assert (short.nested_folds, short.fallback_reason) == (0, "no_usable_fold")
     assert (short.champion_id, long.nested_folds) == (short.best_base_id, 2)
     assert ablation_report(table).n_no_nested_fold.tolist() == [0, 0, 0, 1]
-    with pytest.raises(InsufficientHistoryError, match="has 50 points .* needs 108"):
+    with pytest.raises(InsufficientHistoryError, match="has 50 values .* needs 108"):
         run_case(cases[0], 0, space={"origin_step": None})
 
 
@@ -152,7 +152,7 @@ def test_commands_write_rows_and_strict_json(flags, n_rows, capsys):
         ("--dataset m3-other --series 175", "has 174 series"),
         ("--seeds 1 1", "none twice"),
         ("--budget huge --on-error record", "Unknown budget 'huge'"),
-        ("--fold 200", "has 386 points"),
+        ("--fold 200", "has 386 values"),
         ("--plot a.doc", "Unknown kind of image file"),
         ("--out .", "is a folder"),
         ("--jobs 0", "positive integer"),

@@ -239,7 +239,7 @@ def test_a_configuration_says_what_the_flags_say():
     [
         ("--dataset sales.csv", "needs a horizon"),
         ("--dataset absent.csv --horizon 4", "absent.csv"),
-        ("--dataset sales.csv --horizon 48", "the test alone needs 48"),
+        ("--dataset sales.csv --horizon 48", "the test set alone needs 48"),
         ("--dataset sales.csv --horizon 4 --out sales.csv", "would overwrite"),
         ("--dataset sales.csv --horizon 4 --target price", "price"),
         ("--dataset sales.csv --horizon 4 --series 4", "has 3 series"),
