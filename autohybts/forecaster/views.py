@@ -130,23 +130,29 @@ class View:
     def _rows(self, scenario: str, run: Run) -> pd.DataFrame:
         running, more = run.running_totals is not None, dict[str, FloatArray]()
         rows = run.forecast if run.running_totals is None else run.running_totals
+        # Nothing is copied yet, since a large panel's memory peaks here.
+        columns = {name: rows[name] for name in rows.columns}
         if not (self.mean or self.components):
-            rows = rows.drop(columns="mean", errors="ignore")
+            columns.pop("mean", None)
         if self.components:
-            rows, more = rows.assign(mean=rows.get("mean", rows["y_pred"])), run.components()
+            columns["mean"], more = rows.get("mean", rows["y_pred"]), run.components()
         if self.previous:
             more["previous"] = self.previous.ahead(run.series, run.horizon, scenario)
         more = {name: (x.cumsum(1) if running else x).ravel() for name, x in more.items()}
         if self.previous:
             more["change"] = rows["y_pred"].to_numpy() - more["previous"]
-        rows = rows.assign(**more)
+        rows = pd.DataFrame({**columns, **more}, copy=False)
+        if self.horizon >= run.horizon:
+            return rows
         return rows[np.arange(len(rows)) % run.horizon < self.horizon]
 
     @cached_property
     def rows(self) -> pd.DataFrame:
         """A row for each scenario, series and period, without the id columns."""
         rows = stacked({name: self._rows(name, run) for name, run in self.runs.items()})
-        return rows.fillna(dict.fromkeys(rows.filter(regex="^effect_"), 0.0))  # that one plan lacks
+        for name in rows.filter(regex="^effect_"):  # which one plan may lack
+            rows[name] = rows[name].fillna(0.0)
+        return rows
 
     def table(self) -> Any:
         """The rows with their id columns, as the kind of table that the data was."""
