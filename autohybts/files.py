@@ -183,10 +183,11 @@ def _as_text(cell: Any) -> Any:
 
 
 def _safe(table: "pd.DataFrame", index: bool) -> "pd.DataFrame":
-    safe = (table.reset_index() if index else table).rename(columns=_as_text)
-    for position, dtype in enumerate(safe.dtypes):
-        if dtype.kind == "O":
-            safe.isetitem(position, safe.iloc[:, position].map(_as_text).array)
+    safe = table.reset_index() if index else table.copy(deep=False)
+    safe.rename(columns=_as_text, inplace=True)  # which spares a large table a copy
+    for position, (_, cells) in enumerate(list(safe.items())):
+        if cells.dtype.kind == "O" and any(_as_text(cell) is not cell for cell in cells):
+            safe.isetitem(position, cells.map(_as_text).array)
     return safe
 
 
