@@ -180,7 +180,8 @@ def with_rows(panel: Panel, data: Any, options: Mapping[str, Any]) -> Panel:
     if recent is not None:
         given = with_recent(given, recent, longest)
     if valued := {name: rows for name, rows in given.items() if np.isfinite(rows.values).any()}:
-        calendars = Calendars([summarize_dates(valued.values())], reading)
+        summaries = [summarize_dates(valued.values())]
+        calendars = Calendars(summaries, reading)
         dates = calendars.dates.union(calendars.far)
         far = _mistyped(longest, dates) if reading.tolerant else dates[:0]
         for day in far[:3]:
@@ -190,9 +191,7 @@ def with_rows(panel: Panel, data: Any, options: Mapping[str, Any]) -> Panel:
         fills_zeros = reading.missing_in("") in ("zero", "closed")
         read.notes.extend(_notes_on_hole(panel, dates.difference(far), fills_zeros))
         lay_out({name: rows for name, rows in valued.items() if name not in old}, calendars, read)
-        sparse = Calendars(
-            [summarize_dates(valued.values())], replace(reading, missing="zero"), far
-        )
+        sparse = Calendars(summaries, replace(reading, missing="zero"), far)
         recent = recent if recent is None else recent_rows(valued, sparse)
     refused = {name: why for name, why in panel.refused.items() if name not in given}
     notes = list(dict.fromkeys(read.notes))
