@@ -22,8 +22,7 @@ from autohybts.benchmarks.study.identity import protocol_header
 from autohybts.benchmarks.study.runner import KeepSnapshot, Study, StudyCase, run_study
 from autohybts.data.layout import MAX_AUTO_ORIGINS, Fold, Layout
 from autohybts.guarded.models.specs import CombinationSpec, Spec
-from autohybts.guarded.search.cache import UnitCache, Work
-from autohybts.guarded.search.cached import CachedAssembler
+from autohybts.guarded.search.cache import CachedAssembler, UnitCache, Work
 from autohybts.guarded.search.units import Unit, run_unit
 from autohybts.guarded.selection.chain import run_chain
 from autohybts.guarded.selection.policy import Policy

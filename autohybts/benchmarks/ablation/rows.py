@@ -40,7 +40,7 @@ def cost_cells(run: Run, nested: NestedResult | None = None) -> Cells:
     """The cost of a search and its selection, and of a nested CV on top of them."""
     inner = [fold.run for fold in nested.outer if fold.run] if nested else []
     extra = nested.work.beyond(run.work) if nested else Work()
-    searched, pruned = run.search_cost.candidates, run.search.ledger.pruned_by
+    searched, pruned = run.search_cost.candidates, run.search.pruned_by
     nested_candidates = sum(one.search_cost.candidates for one in inner)
     phases = {
         "seconds_search": run.search_cost.seconds,

@@ -24,7 +24,7 @@ from autohybts.errors import (
 from autohybts.guarded.experiment.finalized import FinalizedForecaster, Member, prediction_frame
 from autohybts.guarded.experiment.intake import Intake
 from autohybts.guarded.experiment.results import TableDisplay
-from autohybts.guarded.experiment.significance import tests_against
+from autohybts.guarded.experiment.rolling import tests_against
 from autohybts.guarded.experiment.state import SeriesState
 from autohybts.guarded.models.assembly import forecast_block
 from autohybts.guarded.search.units import Scorer
@@ -43,7 +43,7 @@ class Prediction(TableDisplay):
 
     def plot(self, series_id: str | None = None) -> "Figure":
         """The forecast after its recent history."""
-        from autohybts.guarded.series_plots import pick, plot_forecast
+        from autohybts.guarded.plots import pick, plot_forecast
 
         name = pick(series_id, self.states)
         rows = self.predictions[self.predictions["series_id"] == name]
@@ -94,6 +94,11 @@ class SealedTest:
     def __init__(self, intake: Intake, metrics: Sequence[str]) -> None:
         self._intake, self._metrics = intake, metrics
         self.opened: dict[tuple[Any, ...], ExternalResult] = {}
+
+    @property
+    def openings(self) -> list[dict[Any, Any]]:
+        """Each model that saw the test, with its errors."""
+        return [result.metrics.reset_index().iloc[0].to_dict() for result in self.opened.values()]
 
     def evaluate(
         self, model: FinalizedForecaster, y_test: Any = None, again: bool = False

@@ -16,8 +16,12 @@ import pandas as pd
 from autohybts.arrays import FloatArray
 from autohybts.data.calendar import join_stamps
 from autohybts.errors import ConfigurationError, ModelError, require_choice, require_count
-from autohybts.guarded.experiment.covariates import frames_by_series
-from autohybts.guarded.experiment.state import ColumnNames, SeriesState, per_series
+from autohybts.guarded.experiment.state import (
+    ColumnNames,
+    SeriesState,
+    frames_by_series,
+    per_series,
+)
 from autohybts.guarded.models.assembly import Assembler, Conditions, model_failures
 from autohybts.guarded.models.catalogue import Catalogue
 from autohybts.guarded.models.protocol import Fitted, checked_forecast, head
@@ -114,7 +118,7 @@ class FinalizedForecaster:
             return members
         if not self._has_covariates:
             raise ConfigurationError("This model was fitted without covariates, so it takes none.")
-        frames = frames_by_series(X, list(members), self.columns.series_col, self.columns.date_col)
+        frames = frames_by_series(X, list(members), self.columns)
         for name, member in self.members.items():
             n_settled = 0 if name in refitted else member.n_trained
             state = member.state.with_covariates(frames.get(name), n_settled)

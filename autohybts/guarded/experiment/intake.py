@@ -25,15 +25,15 @@ from autohybts.errors import (
     TemporalLeakageError,
     require_choice,
 )
-from autohybts.guarded.experiment.covariates import (
-    Columns,
+from autohybts.guarded.experiment.options import ExperimentOptions
+from autohybts.guarded.experiment.state import (
+    ColumnNames,
     CovariateRule,
+    SeriesState,
     aligned,
     frames_by_series,
     padded,
 )
-from autohybts.guarded.experiment.options import ExperimentOptions
-from autohybts.guarded.experiment.state import ColumnNames, SeriesState
 from autohybts.guarded.search.evaluator import Problem
 from autohybts.guarded.search.units import SCALED_METRICS
 from autohybts.reading.layout.columns import assign_roles
@@ -100,21 +100,16 @@ class Intake:
 
 # %% ../../../nbs/55_guarded/experiment/03_sealing.ipynb #ae08a64f
 def take_in(
-    options: ExperimentOptions,
-    y: Any,
-    X: Any = None,
-    series_col: Columns = None,
-    date_col: str | None = None,
-    target: str | None = None,
+    options: ExperimentOptions, y: Any, X: Any = None, names: ColumnNames | None = None
 ) -> Intake:
     """Validate the data and seal its test."""
-    names = ColumnNames(series_col, date_col, target)
+    names = names or ColumnNames()
     if isinstance(y, pd.DataFrame):
         y, X, names = _split_frame(options, y, X, names)
     if isinstance(y, list) and y and isinstance(y[0], RegularSeries):
         members, refused = y, {}
     else:
-        roles = {"time_col": date_col, "target": target, "id_col": series_col}
+        roles = {"time_col": names.date_col, "target": names.target, "id_col": names.series_col}
         panel = to_panel(y, missing=options.missing, strict=True, **roles)
         members, refused = panel.series, dict(panel.refused)
     frames = _covariate_frames(X, members, names)
@@ -130,7 +125,7 @@ def take_in(
                 raise DataValidationError(
                     f"It is {series.calendar.label}, unlike the other series."
                 )
-            state = _with_covariates(options, series, rule, frames.get(name))
+            state = _with_covariates(series, rule, frames.get(name), options.missing)
             development[name], whole[name] = _before_test(options, state), state
         except DataValidationError as error:
             refused[name] = str(error)
@@ -174,7 +169,7 @@ def _covariate_frames(
         first = members[0]
         dates = join_stamps(first.index, first.future(max(0, len(X) - len(first))))
         X = pd.DataFrame(X, dates[: len(X)])
-    return frames_by_series(X, [s.series_id for s in members], names.series_col, names.date_col)
+    return frames_by_series(X, [s.series_id for s in members], names)
 
 
 def _rule(options: ExperimentOptions, frames: dict[str, pd.DataFrame]) -> CovariateRule | None:
@@ -189,17 +184,14 @@ def _rule(options: ExperimentOptions, frames: dict[str, pd.DataFrame]) -> Covari
 
 # %% ../../../nbs/55_guarded/experiment/03_sealing.ipynb #e2fb1da7
 def _with_covariates(
-    options: ExperimentOptions,
-    series: RegularSeries,
-    rule: CovariateRule | None,
-    frame: pd.DataFrame | None,
+    series: RegularSeries, rule: CovariateRule | None, frame: pd.DataFrame | None, missing: str
 ) -> SeriesState:
     if rule is None:
         return SeriesState(series)
     if frame is None:
         raise DataValidationError("X holds no covariates for it.")
     raw, n = aligned(frame, rule.columns, series), len(series)
-    if options.missing == "ffill":  # only up to the series' end
+    if missing == "ffill":  # only up to the series' end
         raw = np.vstack([pd.DataFrame(padded(raw, n)[:n]).ffill(), raw[n:]])
     return SeriesState(series, rule, raw)
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, fields
 from typing import Any, Literal, cast, get_args, get_origin
 
 from autohybts.errors import ConfigurationError, require_choice, require_count, require_positive
-from autohybts.guarded.experiment.covariates import Lags
+from autohybts.guarded.experiment.state import Lags
 from autohybts.guarded.models.assembly import Conditions
 from autohybts.guarded.models.catalogue import Catalogue
 from autohybts.guarded.models.specs import (
@@ -20,7 +20,6 @@ from autohybts.guarded.models.specs import (
     RESIDUAL_SOURCES,
     ModelSpec,
 )
-from autohybts.guarded.search.budget import resolve_budget
 from autohybts.guarded.search.cache import UnitCache
 from autohybts.guarded.search.space import (
     DEFAULT_BASES,
@@ -29,6 +28,7 @@ from autohybts.guarded.search.space import (
     REGRESSION_BASES,
     Space,
 )
+from autohybts.guarded.search.staged import resolve_budget
 from autohybts.guarded.search.units import METRICS
 from autohybts.guarded.selection.policy import Policy, resolve_policy
 from autohybts.guarded.selection.procedure import Procedure

@@ -18,7 +18,7 @@ from autohybts.arrays import FloatArray
 from autohybts.errors import AutoHybridError, ModelError
 from autohybts.guarded.models.catalogue import Catalogue
 from autohybts.guarded.models.combination import Combination, DynamicCombination
-from autohybts.guarded.models.decomposition import Decomposition
+from autohybts.guarded.models.hybrids import Decomposition, ResidualHybrid
 from autohybts.guarded.models.preparation import Differenced, Transformed, Trimmed, WithoutOutliers
 from autohybts.guarded.models.protocol import (
     Fitted,
@@ -28,7 +28,6 @@ from autohybts.guarded.models.protocol import (
     head,
     step_by_step,
 )
-from autohybts.guarded.models.residual import ResidualHybrid
 from autohybts.guarded.models.specs import (
     CombinationSpec,
     DecompositionSpec,

@@ -16,10 +16,10 @@ from typing import Any
 from autohybts.errors import ConfigurationError, require_choice
 from autohybts.guarded.models.baselines import CycleAverage, Drift, HistoricAverage
 from autohybts.guarded.models.forest import random_forest
-from autohybts.guarded.models.lags import LagModel
 from autohybts.guarded.models.perceptron import perceptron
 from autohybts.guarded.models.protocol import Model, Setting
 from autohybts.guarded.models.regressors import (
+    LagModel,
     Learner,
     Neighbours,
     from_estimator,

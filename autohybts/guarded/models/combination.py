@@ -14,8 +14,8 @@ import numpy as np
 
 from autohybts.arrays import FloatArray
 from autohybts.errors import ModelError
+from autohybts.guarded.models.hybrids import residuals
 from autohybts.guarded.models.protocol import Fitted, Model, head
-from autohybts.guarded.models.residual import residuals
 
 # %% ../../../nbs/55_guarded/models/12_combination.ipynb #f6e18516
 def combination_weights(

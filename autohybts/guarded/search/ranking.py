@@ -13,7 +13,7 @@ import numpy as np
 
 from autohybts.arrays import FloatArray
 from autohybts.guarded.models.specs import PanelSpec
-from autohybts.guarded.search.units import Evaluation
+from autohybts.guarded.search.units import Evaluation, grouped
 
 # %% ../../../nbs/55_guarded/search/06_ranking.ipynb #f04687d6
 def mean_ranks(evaluations: Sequence[Evaluation], metric: str | None = None) -> FloatArray:
@@ -55,12 +55,6 @@ def _best_per_series(configurations: Sequence[Evaluation]) -> Evaluation | None:
 
 def family_leaders(evaluations: Iterable[Evaluation]) -> list[Evaluation]:
     """The best structure of each family, best first."""
-    structures: dict[tuple[str, str], list[Evaluation]] = {}
-    for evaluation in evaluations:
-        structures.setdefault((evaluation.spec.strategy, evaluation.spec.name), []).append(
-            evaluation
-        )
-    leaders: dict[str, Evaluation] = {}
-    for structure in ranked(filter(None, map(_best_per_series, structures.values()))):
-        leaders.setdefault(structure.spec.family, structure)
-    return list(leaders.values())
+    structures = grouped(evaluations, lambda e: (e.spec.strategy, e.spec.name))
+    best_first = ranked(filter(None, map(_best_per_series, structures.values())))
+    return [family[0] for family in grouped(best_first, lambda e: e.spec.family).values()]

@@ -20,6 +20,7 @@ from autohybts.guarded.models.specs import (
     ResidualSpec,
     Spec,
 )
+from autohybts.guarded.search.units import grouped
 
 # %% ../../../nbs/55_guarded/search/05_search_space.ipynb #2e454a3b
 FAMILIES = (
@@ -43,10 +44,7 @@ def interleave(lists: Iterable[Iterable[Spec]]) -> list[Spec]:
 
 
 def by_family(specs: Iterable[Spec]) -> dict[str, list[Spec]]:
-    families: dict[str, list[Spec]] = {}
-    for spec in specs:
-        families.setdefault(spec.family, []).append(spec)
-    return families
+    return grouped(specs, lambda spec: spec.family)
 
 # %% ../../../nbs/55_guarded/search/05_search_space.ipynb #448421da
 @dataclass(frozen=True)
@@ -66,10 +64,7 @@ class Space:
 
     @property
     def default_correctors(self) -> list[ModelSpec]:
-        first: dict[str, ModelSpec] = {}
-        for corrector in self.correctors:
-            first.setdefault(corrector.model, corrector)
-        return list(first.values())
+        return [twins[0] for twins in grouped(self.correctors, lambda c: c.model).values()]
 
     def hybrids(self, bases: Sequence[Spec]) -> Iterator[Spec]:
         sources = self.sources or RESIDUAL_SOURCES[:1]

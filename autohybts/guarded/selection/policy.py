@@ -27,9 +27,7 @@ class Policy:
     significance_alpha: float | None = None  # adds a one-sided test at this level
     significance_test: str = "wilcoxon"  # or "overlap", where origins share targets
     mean_gain_threshold: float | None = None  # adds a check on the gain in mean error
-    hybrid_margin: float | None = (
-        None  # the mean gain asked of a hybrid, times the root of the units
-    )
+    hybrid_margin: float | None = None  # a hybrid's least mean gain, times the root of the units
 
     def __post_init__(self) -> None:
         if not (0 <= self.win_rate_threshold <= 1 and 0 < self.min_coverage <= 1):

@@ -12,11 +12,10 @@ from functools import cached_property
 from typing import Any
 
 from autohybts.files import plain
-from autohybts.guarded.search.budget import Budget
 from autohybts.guarded.search.cache import Work
 from autohybts.guarded.search.evaluator import Evaluator
 from autohybts.guarded.search.space import Space
-from autohybts.guarded.search.staged import Search, staged_search
+from autohybts.guarded.search.staged import Budget, Search, staged_search
 from autohybts.guarded.search.units import Evaluation
 from autohybts.guarded.selection.chain import Finalist, Selection, run_chain
 from autohybts.guarded.selection.policy import Policy
