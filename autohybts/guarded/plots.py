@@ -18,6 +18,7 @@ from autohybts.arrays import FloatArray
 from autohybts.data.layout import Fold
 from autohybts.data.series import RegularSeries
 from autohybts.errors import ConfigurationError, CoverageError, require_choice
+from autohybts.guarded.experiment.intake import Intake
 from autohybts.guarded.search.ranking import ranked
 from autohybts.guarded.search.units import Evaluation, Unit
 from autohybts.guarded.selection.policy import unit_gains
@@ -67,14 +68,10 @@ def _draw_layout(
 
 # %% ../../nbs/55_guarded/01_plots.ipynb #409405d0
 def plot_data(
-    kind: str,
-    series: RegularSeries,
-    season: int,
-    folds: Sequence[Fold],
-    n_sealed: int,
-    window_size: int | None,
+    kind: str, data: Intake, name: str, folds: Sequence[Fold], window_size: int | None
 ) -> Figure:
-    """One view of the development data."""
+    """One view of a series' development data."""
+    series, season = data.development[name].series, data.season
     require_choice("plot", kind, ("series", "layout", "acf", "seasonality", "distribution"))
     if kind == "seasonality" and not 1 < season <= len(series):
         raise ConfigurationError("This plot needs a seasonal period above 1, and one whole cycle.")
@@ -83,7 +80,7 @@ def plot_data(
     if kind == "series":
         ax.plot(series.index, y, color=INK, lw=1)
     elif kind == "layout":
-        _draw_layout(ax, folds, len(y), n_sealed, window_size)
+        _draw_layout(ax, folds, len(y), len(data.whole[name]) - len(y), window_size)
     elif kind == "acf":
         _draw_acf(ax, y, max(24, 2 * season))
     elif kind == "seasonality":

@@ -18,52 +18,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from autohybts.errors import ConfigurationError
-from autohybts.guarded.models import (
-    adapters,
-    assembly,
-    baselines,
-    combination,
-    forest,
-    hybrids,
-    perceptron,
-    preparation,
-    protocol,
-    regressors,
-    statistical,
-)
-from autohybts.saving import predictors
+from autohybts.guarded.models import adapters, assembly  # noqa: F401 (they bring every record)
+from autohybts.guarded.models.protocol import RECORDS
+from autohybts.guarded.models.regressors import FittedEstimator
 from autohybts.saving.archive import MAX_BYTES, Archive, pickled, unpickled
+from autohybts.saving.predictors import plain_predictor
 
 # %% ../../nbs/61_saving/03_fitted_values.ipynb #614350a0
-_RECORDS: dict[str, type] = {
-    "setting": protocol.Setting,
-    "cycle average": baselines.CycleAverage,
-    "historic average": baselines.HistoricAverage,
-    "drift": baselines.Drift,
-    "harmonic regression": statistical.HarmonicRegression,
-    "statsforecast template": statistical.StatsForecastModel,
-    "statsforecast fit": statistical._FittedStatsForecast,
-    "own class": adapters._InStatsForecastTerms,
-    "lags": regressors._FittedLags,
-    "linear": regressors.Linear,
-    "neighbours": regressors.Neighbours,
-    "trees": forest.Trees,
-    "layers": perceptron.Layers,
-    "tree ensemble": predictors.TreeEnsemble,
-    "kernel machine": predictors.KernelMachine,
-    "memorised rows": predictors.MemorisedRows,
-    "booster": predictors.Booster,
-    "hybrid": hybrids._FittedHybrid,
-    "decomposition": hybrids._FittedDecomposition,
-    "combination": combination._FittedCombination,
-    "dynamic combination": combination._FittedDynamic,
-    "without covariates": assembly._WithoutCovariates,
-    "transform": preparation._FittedTransform,
-    "tamed": preparation._FittedTamed,
-    "differences": preparation._FittedDifferences,
-    "trimmed": preparation._FittedTrimmed,
-}
-_NAMES = {kind: name for name, kind in _RECORDS.items()}
+_NAMES = {kind: name for name, kind in RECORDS.items()}
 _LONG_TEXT = 1000
 
 # %% ../../nbs/61_saving/03_fitted_values.ipynb #6ec6f198
@@ -114,17 +76,14 @@ class Packer:
         if kind is pd.DataFrame:
             return ["frame", each((name, column.to_numpy()) for name, column in value.items())]
         if kind in _NAMES:
-            return [
-                "record",
-                _NAMES[kind],
-                each((f.name, getattr(value, f.name)) for f in fields(value)),
-            ]
+            parts = each((f.name, getattr(value, f.name)) for f in fields(value))
+            return ["record", _NAMES[kind], parts]
         if kind.__module__ == "statsforecast.utils" and kind.__name__ == "results":
             return ["optimum", each(value._asdict().items())]
         if kind.__module__ == "statsforecast.models":
             return ["statsforecast", kind.__name__, each(vars(value).items())]
-        if kind is regressors.FittedEstimator:
-            if plain := predictors.plain_predictor(value.estimator):
+        if kind is FittedEstimator:
+            if plain := plain_predictor(value.estimator):
                 return self.pack(plain)
             kind = type(value.estimator)
         raise NotStorable(f"this {kind.__name__} has no plain form")
@@ -172,7 +131,7 @@ class Unpacker:
             case ["frame", items]:
                 return pd.DataFrame(each(items))
             case ["record", name, items]:
-                return _RECORDS[name](**each(items))
+                return RECORDS[name](**each(items))
             case ["optimum", items]:
                 return importlib.import_module("statsforecast.utils").results(**each(items))
             case ["statsforecast", name, items]:

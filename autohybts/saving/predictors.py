@@ -9,7 +9,7 @@ __all__ = ['TreeEnsemble', 'KernelMachine', 'MemorisedRows', 'Booster', 'plain_p
 import tempfile
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -19,10 +19,11 @@ import numpy as np
 from autohybts.arrays import FloatArray
 from autohybts.guarded.models.forest import Trees
 from autohybts.guarded.models.perceptron import Layers
+from autohybts.guarded.models.protocol import record
 from autohybts.guarded.models.regressors import FittedEstimator, Linear, Predictor
 
 # %% ../../nbs/61_saving/02_plain_predictors.ipynb #896cf27f
-@dataclass(frozen=True)
+@record("tree ensemble")
 class TreeEnsemble:
     """scikit-learn's forests and boosted trees."""
 
@@ -77,7 +78,7 @@ def _gradient_boosting(model: Any) -> TreeEnsemble:
     return TreeEnsemble(trees, join, baseline=model._baseline_prediction.item())
 
 # %% ../../nbs/61_saving/02_plain_predictors.ipynb #8aa4e8d0
-@dataclass(frozen=True)
+@record("kernel machine")
 class KernelMachine:
     """A weighted sum of a row's likeness to the support vectors."""
 
@@ -104,7 +105,7 @@ def _support_vectors(model: Any) -> KernelMachine:
     return KernelMachine(model.support_vectors_, linear, kernel)
 
 
-@dataclass(frozen=True)
+@record("memorised rows")
 class MemorisedRows:
     """scikit-learn's nearest neighbours, with any of its options."""
 
@@ -122,7 +123,7 @@ class MemorisedRows:
         return self._predictor(new)
 
 # %% ../../nbs/61_saving/02_plain_predictors.ipynb #9525427c
-@dataclass(frozen=True)
+@record("booster")
 class Booster:
     """Boosted trees, in the text of the library that grew them."""
 

@@ -6,48 +6,49 @@
 __all__ = ['Params', 'as_spec', 'AutoHybridExperiment']
 
 # %% ../../../nbs/55_guarded/experiment/09_experiment.ipynb #0a839cb6
-from collections.abc import Iterable, Mapping, Sequence
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
+from autohybts.data.layout import MAX_AUTO_ORIGINS
 from autohybts.errors import ConfigurationError, require_choice, require_count
 from autohybts.files import StrPath
 from autohybts.guarded.experiment import rolling
-from autohybts.guarded.experiment.external import ExternalComparison, ExternalResult, Prediction
+from autohybts.guarded.experiment.external import (
+    ExternalComparison,
+    ExternalResult,
+    Prediction,
+    SealedTest,
+)
 from autohybts.guarded.experiment.finalized import FinalizedForecaster
-from autohybts.guarded.experiment.options import ExperimentOptions, several
-from autohybts.guarded.experiment.results import Comparison
-from autohybts.guarded.models.adapters import adapt
-from autohybts.guarded.models.specs import Spec
-from autohybts.guarded.selection.nested import NestedResult, nested_cv
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import partial
-
-from autohybts.data.layout import MAX_AUTO_ORIGINS
-from autohybts.guarded.experiment.external import SealedTest
 from autohybts.guarded.experiment.intake import Intake, take_in
+from autohybts.guarded.experiment.options import ExperimentOptions, several
 from autohybts.guarded.experiment.results import (
+    Comparison,
     ModelResult,
     dated_units,
     leaderboard,
     metrics_table,
 )
 from autohybts.guarded.experiment.state import ColumnNames, Columns
+from autohybts.guarded.models.adapters import adapt
 from autohybts.guarded.models.catalogue import Catalogue
-from autohybts.guarded.models.specs import CombinationSpec, DecompositionSpec, ResidualSpec
+from autohybts.guarded.models.specs import CombinationSpec, DecompositionSpec, ResidualSpec, Spec
 from autohybts.guarded.search.cache import UnitCache
 from autohybts.guarded.search.evaluator import Evaluator
 from autohybts.guarded.search.tuning import Grid, tune
 from autohybts.guarded.search.units import Evaluation
+from autohybts.guarded.selection.nested import NestedResult, nested_cv
 from autohybts.parallel import open_workers
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 # %% ../../../nbs/55_guarded/experiment/09_experiment.ipynb #9ea0d153
 Params = Mapping[str, Any] | None
@@ -384,9 +385,8 @@ class AutoHybridExperiment(ExperimentOptions):
         from autohybts.guarded.plots import pick, plot_data
 
         name = pick(series_id, self.data.development)
-        series, folds = self.data.development[name].series, self._evaluator.folds.get(name, [])
-        n_sealed = len(self.data.whole[name]) - len(series)
-        return plot_data(plot, series, self.data.season, folds, n_sealed, self.window_size)
+        folds = self._evaluator.folds.get(name, [])
+        return plot_data(plot, self.data, name, folds, self.window_size)
 
     def plot_model(
         self, candidate: Any, plot: str = "cv_forecasts", series_id: str | None = None

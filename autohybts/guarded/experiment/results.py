@@ -7,31 +7,27 @@ __all__ = ['TableDisplay', 'leaderboard', 'unit_table', 'metrics_table', 'dated_
 
 # %% ../../../nbs/55_guarded/experiment/06_results.ipynb #1be6a83e
 import html
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from autohybts.errors import require_choice
+from autohybts.files import atomic_path, write_csv, write_json
+from autohybts.guarded.experiment.intake import Intake
 from autohybts.guarded.models.specs import CombinationSpec, PanelSpec, ResidualSpec, Spec
 from autohybts.guarded.search.ranking import mean_ranks
 from autohybts.guarded.search.staged import Search
-from autohybts.guarded.search.units import Evaluation
+from autohybts.guarded.search.units import Evaluation, grouped
 from autohybts.guarded.selection.chain import Selection
 from autohybts.guarded.selection.procedure import Run
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-from collections.abc import Iterable
-from dataclasses import asdict
-from pathlib import Path
-
-from autohybts.files import atomic_path, write_csv, write_json
-from autohybts.guarded.experiment.intake import Intake
-from autohybts.guarded.search.units import grouped
 
 # %% ../../../nbs/55_guarded/experiment/06_results.ipynb #ab470fd2
 class TableDisplay:

@@ -9,7 +9,6 @@ __all__ = ['adapt']
 import copy
 import inspect
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -18,12 +17,12 @@ import numpy as np
 from autohybts.arrays import FloatArray
 from autohybts.errors import ConfigurationError, require_choice
 from autohybts.guarded.models.catalogue import Entry, seeded
-from autohybts.guarded.models.protocol import Setting
+from autohybts.guarded.models.protocol import Setting, record
 from autohybts.guarded.models.regressors import from_estimator
 from autohybts.guarded.models.statistical import StatsForecastModel
 
 # %% ../../../nbs/55_guarded/models/15_adapting_models.ipynb #4190049a
-@dataclass
+@record("own class")
 class _InStatsForecastTerms:
     """A user's class behind statsforecast's methods, so that one adapter serves both."""
 

@@ -26,6 +26,7 @@ from autohybts.guarded.models.protocol import (
     Setting,
     checked_forecast,
     head,
+    record,
     step_by_step,
 )
 from autohybts.guarded.models.specs import (
@@ -34,6 +35,7 @@ from autohybts.guarded.models.specs import (
     ModelSpec,
     ResidualSpec,
     Spec,
+    params_text,
 )
 
 # %% ../../../nbs/55_guarded/models/14_assembly.ipynb #0384551f
@@ -69,7 +71,7 @@ def model_failures() -> Iterator[None]:
         raise ModelError(f"{type(error).__name__}: {error}") from error
 
 
-@dataclass(frozen=True)
+@record("without covariates")
 class _WithoutCovariates(Fitted):
     """Shields a component from covariates that are meant for another."""
 
@@ -133,11 +135,15 @@ class Assembler:
         return _WithoutCovariates(self.part(member)) if shielded else self.part(member)
 
     def _with_window(self, corrector: Spec, window: int) -> Spec:
-        if isinstance(corrector, CombinationSpec):
-            members = tuple(self._with_window(member, window) for member in corrector.members)
-            return replace(corrector, members=members)
-        assert isinstance(corrector, ModelSpec)
-        return self.catalogue.with_window(corrector, window)
+        """The corrector set to look `window` residuals back, if it works on lags."""
+        match corrector:
+            case CombinationSpec(members):
+                members = tuple(self._with_window(member, window) for member in members)
+                return replace(corrector, members=members)
+            case ModelSpec(model) if self.catalogue[model].on_lags:
+                params = corrector.params | {"lags": window}
+                return replace(corrector, params_json=params_text(params))
+        return corrector
 
     def obstacle(self, spec: Spec) -> str | None:
         """Why the spec makes no sense under these conditions, if it does not."""

@@ -6,17 +6,16 @@
 __all__ = ['CycleAverage', 'HistoricAverage', 'Drift']
 
 # %% ../../../nbs/55_guarded/models/02_baselines.ipynb #9b54acb8
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from autohybts.arrays import FloatArray
-from autohybts.guarded.models.protocol import Fitted, require_length
+from autohybts.guarded.models.protocol import Fitted, record, require_length
 
 # %% ../../../nbs/55_guarded/models/02_baselines.ipynb #b6817bdd
-@dataclass(frozen=True)
+@record("cycle average")
 class CycleAverage(Fitted):
     """The mean of the last `cycles` seasons, repeated. It has nothing to estimate."""
 
@@ -38,7 +37,7 @@ class CycleAverage(Fitted):
         return np.asarray(windows[:, :: self.season].mean(axis=1))
 
 # %% ../../../nbs/55_guarded/models/02_baselines.ipynb #830d0aac
-@dataclass(frozen=True)
+@record("historic average")
 class HistoricAverage(Fitted):
     """The mean of the training data."""
 
@@ -51,7 +50,7 @@ class HistoricAverage(Fitted):
         return np.full(horizon, self.mean)
 
 
-@dataclass(frozen=True)
+@record("drift")
 class Drift(Fitted):
     """The last value, continued along the line from the first training value to the last."""
 

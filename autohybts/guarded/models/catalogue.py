@@ -9,7 +9,7 @@ __all__ = ['MIN_CORRECTOR_ROWS', 'BUILT_IN', 'Entry', 'seeded', 'Catalogue']
 import importlib
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -254,12 +254,6 @@ class Catalogue:
         _check_counts(spec, ("lags",) * self[name].on_lags if name in self.own else _COUNTS)
         self.build(spec, Setting())
         return spec
-
-    def with_window(self, corrector: ModelSpec, window: int) -> ModelSpec:
-        """The corrector set to look `window` residuals back, if it works on lags."""
-        if not self[corrector.model].on_lags:
-            return corrector
-        return replace(corrector, params_json=params_text(corrector.params | {"lags": window}))
 
     def build(self, spec: ModelSpec, setting: Setting) -> Model:
         """The unfitted model."""

@@ -15,7 +15,7 @@ import numpy as np
 from autohybts.arrays import FloatArray
 from autohybts.errors import ModelError
 from autohybts.guarded.models.hybrids import residuals
-from autohybts.guarded.models.protocol import Fitted, Model, head
+from autohybts.guarded.models.protocol import Fitted, Model, head, record
 
 # %% ../../../nbs/55_guarded/models/12_combination.ipynb #f6e18516
 def combination_weights(
@@ -74,7 +74,7 @@ class Combination:
         return fitted.predict(y[:origin], stop - origin, head(X, stop))
 
 
-@dataclass(frozen=True)
+@record("combination")
 class _FittedCombination(Fitted):
     members: list[Fitted]
     weights: FloatArray | None  # None takes the median
@@ -105,7 +105,7 @@ class DynamicCombination:
         return _FittedDynamic(fitted, self.method, self.memory, errors, len(y))
 
 
-@dataclass(frozen=True)
+@record("dynamic combination")
 class _FittedDynamic(Fitted):
     members: list[Fitted]
     method: str

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from autohybts.arrays import FloatArray
+from autohybts.guarded.models.protocol import record
 from autohybts.guarded.models.regressors import Predictor
 
 # %% ../../../nbs/55_guarded/models/05_random_forest.ipynb #245f282d
@@ -45,7 +46,7 @@ def _best_splits(
     return column, np.maximum.reduceat(positions * is_best, starts), best
 
 # %% ../../../nbs/55_guarded/models/05_random_forest.ipynb #205516ad
-@dataclass(frozen=True)
+@record("trees")
 class Trees:
     """The mean of regression trees."""
 

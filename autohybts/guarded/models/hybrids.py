@@ -12,7 +12,7 @@ import numpy as np
 
 from autohybts.arrays import FloatArray, fingerprint
 from autohybts.errors import ModelError
-from autohybts.guarded.models.protocol import Fitted, Model, Setting, head, require_length
+from autohybts.guarded.models.protocol import Fitted, Model, Setting, head, record, require_length
 
 # %% ../../../nbs/55_guarded/models/10_residual_hybrids.ipynb #e2b1a3a0
 def residuals(base: Model, y: FloatArray, X: FloatArray | None, source: str) -> FloatArray:
@@ -59,7 +59,7 @@ class ResidualHybrid:
         return _FittedHybrid(base, corrector, self.window, self.alpha, errors, len(y))
 
 
-@dataclass(frozen=True)
+@record("hybrid")
 class _FittedHybrid(Fitted):
     base: Fitted
     corrector: Fitted
@@ -142,7 +142,7 @@ class Decomposition:
         )
 
 
-@dataclass(frozen=True)
+@record("decomposition")
 class _FittedDecomposition(Fitted):
     base: Fitted
     corrector: Fitted

@@ -8,11 +8,11 @@ __all__ = ['Layers', 'perceptron']
 # %% ../../../nbs/55_guarded/models/04_perceptron.ipynb #5d3d8cf1
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
 from autohybts.arrays import FloatArray
+from autohybts.guarded.models.protocol import record
 from autohybts.guarded.models.regressors import Predictor
 
 # %% ../../../nbs/55_guarded/models/04_perceptron.ipynb #4ce081d9
@@ -61,7 +61,7 @@ _ACTIVATIONS: dict[str, Callable[[FloatArray], FloatArray]] = {
 }
 
 
-@dataclass(frozen=True)
+@record("layers")
 class Layers:
     """A trained network with one output."""
 

@@ -14,7 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from autohybts.arrays import FloatArray
 from autohybts.errors import ModelError
-from autohybts.guarded.models.protocol import Fitted, Model, require_length
+from autohybts.guarded.models.protocol import Fitted, Model, record, require_length
 
 # %% ../../../nbs/55_guarded/models/13_preparation.ipynb #7a9108e6
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Transformed:
         return _FittedTransform(self.model.fit(_box_cox(y, exponent), X), exponent)
 
 
-@dataclass(frozen=True)
+@record("transform")
 class _FittedTransform(_Wrapper):
     exponent: float
 
@@ -91,7 +91,7 @@ def _tamed(y: FloatArray, profile: FloatArray, fence: float, method: str) -> Flo
     return np.where(np.abs(off) > fence, y - off + kept, y)
 
 
-@dataclass(frozen=True)
+@record("tamed")
 class _FittedTamed(_Wrapper):
     profile: FloatArray
     fence: float
@@ -135,7 +135,7 @@ def _skip(X: FloatArray | None, n_rows: int) -> FloatArray | None:
     return None if X is None else X[n_rows:]
 
 
-@dataclass(frozen=True)
+@record("differences")
 class _FittedDifferences(Fitted):
     inner: Fitted
     order: int
@@ -202,7 +202,7 @@ def _block(X: FloatArray | None, start: int, columns: list[int]) -> FloatArray |
     return X[start:, columns] if X is not None and columns else None
 
 
-@dataclass(frozen=True)
+@record("trimmed")
 class _FittedTrimmed(_Wrapper):
     start: int
     columns: list[int]

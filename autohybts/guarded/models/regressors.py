@@ -15,14 +15,14 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from autohybts.arrays import FloatArray
-from autohybts.guarded.models.protocol import Fitted, require_length
+from autohybts.guarded.models.protocol import Fitted, record, require_length
 
 # %% ../../../nbs/55_guarded/models/03_regressors.ipynb #910b569c
 Predictor = Callable[[FloatArray], FloatArray]
 Learner = Callable[[FloatArray, FloatArray], Predictor]
 
 
-@dataclass(frozen=True)
+@record("linear")
 class Linear:
     """A weighted sum of the columns."""
 
@@ -40,7 +40,7 @@ def least_squares(rows: FloatArray, targets: FloatArray) -> Predictor:
     return Linear(weights, level - centre @ weights)
 
 
-@dataclass(frozen=True)
+@record("neighbours")
 class Neighbours:
     """The mean target of the nearest training rows, by Euclidean distance."""
 
@@ -108,7 +108,7 @@ class LagModel:
         return _FittedLags(predictor, self.lags, centre, scale)
 
 
-@dataclass(frozen=True)
+@record("lags")
 class _FittedLags(Fitted):
     predictor: Predictor
     lags: int

@@ -14,13 +14,13 @@ from typing import Any
 import numpy as np
 
 from autohybts.arrays import FloatArray, fingerprint
-from autohybts.guarded.models.protocol import Fitted, Setting, head, require_length
+from autohybts.guarded.models.protocol import Fitted, Setting, head, record, require_length
 
 # %% ../../../nbs/55_guarded/models/07_statistical_models.ipynb #600b7987
 _FILTERS = {"ARIMA", "AutoARIMA", "AutoRegressive", "AutoETS", "Holt", "HoltWinters"}
 
 
-@dataclass(frozen=True)
+@record("statsforecast template")
 class StatsForecastModel:
     """Any model of `statsforecast.models`."""
 
@@ -31,7 +31,7 @@ class StatsForecastModel:
         return _FittedStatsForecast(self, copy.deepcopy(self.template).fit(y.copy(), X=X), y, X)
 
 
-@dataclass
+@record("statsforecast fit")
 class _FittedStatsForecast(Fitted):
     source: StatsForecastModel
     model: Any
@@ -113,7 +113,7 @@ class Arima:
         }
 
 # %% ../../../nbs/55_guarded/models/07_statistical_models.ipynb #700e0733
-@dataclass(frozen=True)
+@record("harmonic regression")
 class HarmonicRegression(Fitted):
     """Least squares on a line and the first `harmonics` Fourier pairs of the season."""
 

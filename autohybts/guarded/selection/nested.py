@@ -153,40 +153,31 @@ def nested_cv(
     """Repeat `procedure` before each of the last `outer_folds` blocks of the development data."""
     rule = require_choice("standalone_reference", standalone_reference, REFERENCE_RULES)
     entrants = ("autohybts", "best_standalone", *(spec.label for spec in baselines))
-    problem, layout = evaluator.problem, evaluator.problem.layout
+    problem, histories, layout = evaluator.problem, evaluator.histories, evaluator.problem.layout
     blocks = {
-        name: folds_ending_at(len(history), "cv", outer_folds, layout.horizon, layout.step)
-        for name, history in evaluator.histories.items()
-        if name in evaluator.folds
+        name: folds_ending_at(len(histories[name]), "cv", outer_folds, layout.horizon, layout.step)
+        for name in evaluator.folds
     }
+
+    def run_before(block: dict[str, Fold]) -> tuple[Run, dict[str, Evaluation]]:
+        earlier = tuple(histories[name].until(max(0, f.origin)) for name, f in block.items())
+        inner = Evaluator(replace(problem, histories=earlier), evaluator.cache, evaluator.workers)
+        obstacles = [problem.scorer(histories[name], block[name]).obstacle for name in inner.folds]
+        if all(obstacles):
+            raise DataValidationError(f"The outer block is not scorable: {obstacles[0]}.")
+        run = procedure.run(inner)
+        chain, folds = run.selection, {name: [block[name]] for name in inner.folds}
+        reference = chain.best_base if rule == "lowest_select_error" else chain.initial_champion
+        ours = evaluator.evaluate_on([chain.champion.spec, reference.spec], folds, inner.conditions)
+        others = evaluator.evaluate_on(baselines, folds, problem.conditions.untouched())
+        return run, dict(zip(entrants, ours + others, strict=True))
+
     outer = []
     for number in range(outer_folds):
         block = {name: folds[number] for name, folds in blocks.items()}
         first = next(iter(block.values()))
         try:
-            run, scored = _outer_fold(evaluator, procedure, block, baselines, rule)
-            scores = dict(zip(entrants, scored, strict=True))
-            outer.append(NestedFold(first.fold_id, first.origin - 1, run, scores))
+            outer.append(NestedFold(first.fold_id, first.origin - 1, *run_before(block)))
         except (DataValidationError, CoverageError) as error:
             outer.append(NestedFold(first.fold_id, first.origin - 1, reason=str(error)))
     return NestedResult(outer, problem.metrics, entrants, rule)
-
-# %% ../../../nbs/55_guarded/selection/04_nested_cv.ipynb #1130c86f
-def _outer_fold(
-    evaluator: Evaluator,
-    procedure: Procedure,
-    block: dict[str, Fold],
-    baselines: Sequence[Spec],
-    rule: str,
-) -> tuple[Run, list[Evaluation]]:
-    problem = evaluator.problem
-    earlier = tuple(evaluator.histories[n].until(max(0, f.origin)) for n, f in block.items())
-    inner = Evaluator(replace(problem, histories=earlier), evaluator.cache, evaluator.workers)
-    obstacles = [problem.scorer(evaluator.histories[n], block[n]).obstacle for n in inner.folds]
-    if all(obstacles):
-        raise DataValidationError(f"The outer block is not scorable: {obstacles[0]}.")
-    run = procedure.run(inner)
-    selection, folds = run.selection, {name: [block[name]] for name in inner.folds}
-    reference = selection.best_base if rule == "lowest_select_error" else selection.initial_champion
-    ours = evaluator.evaluate_on([selection.champion.spec, reference.spec], folds, inner.conditions)
-    return run, ours + evaluator.evaluate_on(baselines, folds, problem.conditions.untouched())

@@ -85,39 +85,32 @@ class Run:
     @property
     def snapshot(self) -> dict[str, Any]:
         evaluator, selection, space = self.evaluator, self.selection, self.procedure.space
-        snapshot: dict[str, Any] = plain(
-            {
-                "schema": "autohybts-snapshot/1",
-                "conditions": asdict(evaluator.conditions),
-                "layout": asdict(evaluator.problem.layout),
-                "origins_per_layer": evaluator.n_origins,
-                "splits": {
-                    name: list(map(asdict, folds)) for name, folds in evaluator.folds.items()
-                },
-                "excluded": evaluator.excluded,
-                "metrics": evaluator.problem.metrics,
-                "metric_season": evaluator.problem.metric_season,
-                "include": self.procedure.include,
-                "space": vars(space)
-                | {
-                    name: [s.label for s in getattr(space, name)]
-                    for name in ("bases", "correctors")
-                },
-                "budget": asdict(self.procedure.budget),
-                "stop_reason": self.search.stop_reason,
-                "policy": asdict(selection.policy),
-                "family_order": selection.family_order,
-                "finalists": list(map(_describe, selection.finalists)),
-                "initial_champion_id": selection.initial_champion.spec.candidate_id,
-                "best_base_id": selection.best_base.spec.candidate_id,
-                "champion_id": selection.champion.spec.candidate_id,
-                "decisions": [
-                    {"challenger_id": d.challenger.spec.candidate_id, **asdict(d.verdict)}
-                    for d in selection.decisions
-                ],
-            }
-        )
-        return snapshot
+        models = {key: [s.label for s in getattr(space, key)] for key in ("bases", "correctors")}
+        snapshot = {
+            "schema": "autohybts-snapshot/1",
+            "conditions": asdict(evaluator.conditions),
+            "layout": asdict(evaluator.problem.layout),
+            "origins_per_layer": evaluator.n_origins,
+            "splits": {name: list(map(asdict, folds)) for name, folds in evaluator.folds.items()},
+            "excluded": evaluator.excluded,
+            "metrics": evaluator.problem.metrics,
+            "metric_season": evaluator.problem.metric_season,
+            "include": self.procedure.include,
+            "space": vars(space) | models,
+            "budget": asdict(self.procedure.budget),
+            "stop_reason": self.search.stop_reason,
+            "policy": asdict(selection.policy),
+            "family_order": selection.family_order,
+            "finalists": list(map(_describe, selection.finalists)),
+            "initial_champion_id": selection.initial_champion.spec.candidate_id,
+            "best_base_id": selection.best_base.spec.candidate_id,
+            "champion_id": selection.champion.spec.candidate_id,
+            "decisions": [
+                {"challenger_id": d.challenger.spec.candidate_id, **asdict(d.verdict)}
+                for d in selection.decisions
+            ],
+        }
+        return dict(plain(snapshot))
 
 
 def _describe(finalist: Finalist) -> dict[str, Any]:
