@@ -41,18 +41,15 @@ def _statistics(values: list[Any]) -> dict[str, Any]:
 def shared_references(reports: list[EvaluationReport]) -> dict[str, str]:
     """The hashes of the reference data, on which the reports must agree, as on their signature."""
     first_seen: dict[str, tuple[int, str]] = {}
-    for number, report in enumerate(reports, 1):
-        signed = {"task_signature": report.provenance["task_signature"]}
-        for field, value in (signed | report.provenance.get("reference_fields_sha256", {})).items():
+    for number, origin in enumerate((report.provenance for report in reports), 1):
+        if (ours := origin["task_signature"]) != (first := reports[0].provenance["task_signature"]):
+            raise InputError(f"reports 1 and {number} differ in task_signature: {first} and {ours}")
+        for field, value in origin.get("reference_fields_sha256", {}).items():
             earlier, expected = first_seen.setdefault(field, (number, value))
             if value != expected:
-                cause = (
-                    f"{expected} and {value}"
-                    if field in signed
-                    else "they have other reference data"
-                )
+                cause = "they have other reference data"
                 raise InputError(f"reports {earlier} and {number} differ in {field}: {cause}")
-    return {field: value for field, (_, value) in first_seen.items() if field != "task_signature"}
+    return {field: value for field, (_, value) in first_seen.items()}
 
 
 def _alike(

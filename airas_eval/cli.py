@@ -66,7 +66,7 @@ def _validate(args: argparse.Namespace) -> int:
 
 # %% ../nbs/43_evaluator/19_eval_command_line.ipynb #7508cbfd
 def _emit(text: str, output: Path | None, warnings: Iterable[str]) -> int:
-    from airas_eval.json_files import write_whole
+    from airas_eval.files import write_whole
 
     for warning in warnings:
         print(f"WARNING: {warning}", file=sys.stderr)
@@ -118,8 +118,7 @@ def _leaderboard(args: argparse.Namespace) -> int:
 # %% ../nbs/43_evaluator/19_eval_command_line.ipynb #9ff12ea5
 def _reference(args: argparse.Namespace) -> int:
     """Split data into a reference that holds the true values, and a public part for the submitter."""
-    from airas_eval.json_files import bare_name
-    from airas_eval.table_files import is_parquet, is_table
+    from airas_eval.files import bare_name, is_parquet, is_table
 
     options = {name: getattr(args, name) for name in airas_eval.make_reference.__kwdefaults__ or ()}
     held = airas_eval.make_reference(args.task, args.data, **options)
@@ -281,7 +280,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one verb, and return the exit code."""
     parser = _parser()
     args = parser.parse_args(argv)
-    from airas_eval.metrics.skips import MissingExtra
+    from airas_eval.metrics import MissingExtra
     from airas_eval.tasks import UnknownTaskError, get_task
     from airas_eval.tasks.fields import InputError
 

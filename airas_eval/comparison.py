@@ -13,8 +13,8 @@ import numpy as np
 
 from airas_eval.aggregation import aggregate_reports, shared_references
 from airas_eval.evaluator import report_on
+from airas_eval.metrics import Skip
 from airas_eval.metrics.paired import sign_flip_p_value
-from airas_eval.metrics.skips import Skip
 from airas_eval.metrics.unpaired import chance_higher, permutation_p_value
 from airas_eval.provenance import content_sha256, made_by
 from airas_eval.reference import ReferenceSource, open_reference
@@ -85,8 +85,8 @@ def _paired(task: Task, a: Submission, b: Submission) -> _Tests:
 
 # %% ../nbs/43_evaluator/05_comparison.ipynb #5a5e5f2b
 def _cut(run: Submission, budget: int) -> Submission:
-    steps = ("evaluated_scores", "evaluation_costs")
-    first = {k: v[:budget] for k, v in run.inputs if k in steps and v is not None}
+    steps = run.inputs.given("evaluated_scores", "evaluation_costs")
+    first = {name: values[:budget] for name, values in steps.items()}
     return run._replace(inputs=run.inputs.model_copy(update=first))
 
 
@@ -95,27 +95,23 @@ def _unpaired(task: Task, a: list[Submission], b: list[Submission]) -> _Tests:
         raise InputError(f"{task.name} has no examples to pair; give two or more runs on each side")
     traces = [getattr(run.inputs, "evaluated_scores", None) for run in a + b]
     budget, *longer = sorted({len(trace) for trace in traces if trace is not None}) or [0]
-    warnings = [f"the searches were cut to the smallest budget, {budget} evaluations"] * bool(
-        longer
-    )
+    warnings = []
+    if longer:
+        warnings.append(f"the searches were cut to the smallest budget, {budget} evaluations")
     if 2 / math.comb(len(a + b), len(a)) > 0.05:
         warnings.append(
             f"{len(a)} and {len(b)} runs are too few for any difference to be significant"
         )
-    runs = {
-        k: [report_on(task, _cut(run, budget)) for run in v]
-        for k, v in zip("ab", (a, b), strict=True)
-    }
+    sides = {"a": a, "b": b}
+    runs = {k: [report_on(task, _cut(run, budget)) for run in v] for k, v in sides.items()}
     provenance: dict[str, Any] = {
         "test": f"two-sided unpaired permutation of runs, at most {_RESAMPLES} resamples, seed {_SEED}",
         "reference_fields_sha256": shared_references(runs["a"] + runs["b"]),
         **({"n_evaluations": budget} if budget else {}),
     }
-    for (side, reports), given in zip(runs.items(), (a, b), strict=True):
-        lines = [
-            *aggregate_reports(reports).warnings,
-            *(s for r in given for s in warnings_about(task, r)),
-        ]
+    for side, given in sides.items():
+        lines = aggregate_reports(runs[side]).warnings
+        lines += [line for run in given for line in warnings_about(task, run)]
         warnings += [f"inputs {side}: {line}" for line in dict.fromkeys(lines)]
         provenance[f"inputs_{side}_sha256"] = [content_sha256(run.inputs) for run in given]
         provenance[f"file_{side}_sha256"] = [run.file_sha256 for run in given]

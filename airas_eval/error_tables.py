@@ -11,9 +11,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from airas_eval.json_files import bare_name
+from airas_eval.files import bare_name, open_table
 from airas_eval.report import EvaluationReport, read_report
-from airas_eval.table_files import open_table
 from airas_eval.tasks import TASKS
 from airas_eval.tasks.fields import InputError
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from airas_eval.fingerprints import fingerprints
-from airas_eval.metrics.skips import MissingInput, Skip, Undefined
+from airas_eval.metrics import MissingInput, Skip, Undefined
 from airas_eval.provenance import content_sha256, made_by
 from airas_eval.reference import ReferenceSource
 from airas_eval.report import REPORT_FORMAT, SECTIONS, EvaluationReport, Scores, Skipped
@@ -106,4 +106,4 @@ def validate_inputs(
     task = get_task(task_type)
     parsed = read_submission(task, inputs, reference).inputs
     optional = [name for name, field in task.inputs.model_fields.items() if field.default is None]
-    return [name for name in optional if getattr(parsed, name) is not None]
+    return list(parsed.given(*optional))

@@ -20,10 +20,10 @@ import numpy as np
 from typing_extensions import TypedDict
 
 from airas_eval.error_tables import Entry, entries_of_reports, entries_of_table
+from airas_eval.files import escaped
 from airas_eval.metrics import skill
 from airas_eval.release import release
 from airas_eval.report import Result
-from airas_eval.table_files import escaped
 from airas_eval.tasks.fields import Floats, InputError, short_list
 from airas_eval.tasks.listing import markdown_table
 
@@ -49,10 +49,8 @@ def _checked(entries: Sequence[Entry], baseline: str) -> list[str]:
         raise InputError(f"{system!r} has {count} results on {_place(*place)}; give only one")
     first: dict[str, Entry] = {}
     for entry in entries:
-        if (
-            entry.budget
-            and (rival := first.setdefault(entry.data_set, entry)).budget != entry.budget
-        ):
+        rival = first.setdefault(entry.data_set, entry) if entry.budget else entry
+        if entry.budget and rival.budget != entry.budget:
             raise InputError(
                 f"the budgets differ on {entry.data_set}: {rival.system!r} made {rival.budget:g} evaluations and {entry.system!r} {entry.budget:g}; cut each search to the smallest, and score it again"
             )
@@ -175,25 +173,15 @@ def _standings(
         for figure in (skill.skill, skill.win_rate, skill.pairwise_p_values)
     )
     order = sorted(range(len(systems)), key=lambda s: (-skills[0][s], -wins[0][s]))
-    standings = [
-        Standing(
-            system=systems[s],
-            skill=skills[0][s],
-            win_rate=wins[0][s],
-            skill_low=skills[1][s],
-            skill_high=skills[2][s],
-            win_rate_low=wins[1][s],
-            win_rate_high=wins[2][s],
-            missing=len(gaps[systems[s]]),
-            significantly_better_than=[
-                systems[t] for t in order[rank:] if p_values[s][t] <= _LEVEL
-            ],
-        )
-        for rank, s in enumerate(order, 1)
-    ]
-    return standings, {
-        systems[s]: {systems[t]: p_values[s][t] for t in order if t != s} for s in order
-    }
+    standings, tests = [], {}
+    for rank, s in enumerate(order, 1):
+        tests[systems[s]] = {systems[t]: p_values[s][t] for t in order if t != s}
+        row: Any = {"system": systems[s], "missing": len(gaps[systems[s]])}
+        for at, suffix in enumerate(["", "_low", "_high"]):
+            row |= {f"skill{suffix}": skills[at][s], f"win_rate{suffix}": wins[at][s]}
+        beaten = [systems[t] for t in order[rank:] if p_values[s][t] <= _LEVEL]
+        standings.append(row | {"significantly_better_than": beaten})
+    return standings, tests
 
 # %% ../nbs/43_evaluator/14_leaderboard.ipynb #e94d5060
 def make_leaderboard(
@@ -201,9 +189,8 @@ def make_leaderboard(
     metric: str,
     baseline: str,  # the system whose errors the others are compared with
     errors: Any = None,  # a data frame, or the path of a CSV or Parquet table
-    reports: Iterable[str | os.PathLike[str]]
-    | Mapping[str, Sequence[Any]]
-    | None = None,  # paths, or each system's reports
+    # Paths, or each system's reports.
+    reports: Iterable[str | os.PathLike[str]] | Mapping[str, Sequence[Any]] | None = None,
     missing: Literal["refuse", "baseline"] = "refuse",
 ) -> Leaderboard:
     """Rank the systems in either `errors` or `reports`."""

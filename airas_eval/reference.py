@@ -17,10 +17,17 @@ from typing import TYPE_CHECKING, Any, get_args
 import numpy as np
 from pydantic import Field, create_model
 
-from airas_eval.json_files import bare_name, read_json, whole_file, write_whole
+from airas_eval.files import (
+    bare_name,
+    is_parquet,
+    is_table,
+    open_table,
+    read_json,
+    whole_file,
+    write_whole,
+)
 from airas_eval.provenance import canonical_json
 from airas_eval.search_space import SearchSpace
-from airas_eval.table_files import is_parquet, is_table, open_table
 from airas_eval.tasks import get_task
 from airas_eval.tasks.declaration import Task
 from airas_eval.tasks.fields import (

@@ -13,7 +13,7 @@ from typing import Annotated, Any, NotRequired
 from pydantic import BaseModel, ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
-from airas_eval.json_files import read_json
+from airas_eval.files import read_json
 from airas_eval.tasks.fields import InputError, parse
 
 # %% ../nbs/43_evaluator/02_score_reports.ipynb #168f3096

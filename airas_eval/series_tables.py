@@ -17,11 +17,11 @@ import pyarrow as pa
 import pyarrow.csv as pv
 import pyarrow.parquet as pq
 
+from airas_eval.files import escaped
 from airas_eval.metrics.quantiles import DECILES
 from airas_eval.periods import Ints, number_periods, read_alike, written
 from airas_eval.reading.terms import MAX_ROWS
 from airas_eval.strict_table import Coded, StrictTable, Time, as_name, read_times
-from airas_eval.table_files import escaped
 from airas_eval.tasks.fields import Floats, short_list
 
 # %% ../nbs/43_evaluator/10_series_tables.ipynb #d43bea49
@@ -31,11 +31,9 @@ _TARGET = ("y", "target", "value")
 
 
 def _ids(table: StrictTable, column: str | None, lone_id: str) -> Coded:
-    return (
-        table.names(column)
-        if column
-        else Coded(np.zeros(table.n_rows, np.int8), [as_name(lone_id)])
-    )
+    if column:
+        return table.names(column)
+    return Coded(np.zeros(table.n_rows, np.int8), [as_name(lone_id)])
 
 
 def _by_series(
@@ -126,13 +124,11 @@ class Observations:
             return pa.record_batch(shown)
 
         names, at_once = list(self.values), 500
-        with (pq.ParquetWriter if parquet else pv.CSVWriter)(
-            str(path), visible(names[0]).schema
-        ) as writer:
+        open_writer = pq.ParquetWriter if parquet else pv.CSVWriter
+        with open_writer(str(path), visible(names[0]).schema) as writer:
             for start in range(0, len(names), at_once):
-                writer.write_table(
-                    pa.Table.from_batches(map(visible, names[start : start + at_once]))
-                )
+                batches = map(visible, names[start : start + at_once])
+                writer.write_table(pa.Table.from_batches(batches))
 
 # %% ../nbs/43_evaluator/10_series_tables.ipynb #cc336b74
 def _passed_on(

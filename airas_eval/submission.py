@@ -16,9 +16,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic import create_model
 
-from airas_eval.json_files import read_json
-from airas_eval.metrics.skips import Skip
-from airas_eval.provenance import content_sha256, reference_hashes
+from airas_eval.files import is_table, open_table, read_json
+from airas_eval.metrics import Skip
+from airas_eval.provenance import content_sha256
 from airas_eval.reference import (
     HeldReference,
     ReferenceSource,
@@ -27,7 +27,6 @@ from airas_eval.reference import (
     open_reference,
 )
 from airas_eval.search_space import looked_up, require_in_space
-from airas_eval.table_files import is_table, open_table
 from airas_eval.tasks.declaration import Task
 from airas_eval.tasks.fields import (
     InputError,
@@ -78,9 +77,8 @@ def _matched(model: type[Inputs], name: str, held: list[Any], given: dict[str, A
     require_unique_ids(name, (item.id for item in listed))
     theirs, ours = {item.id: dict(item) for item in listed}, {item["id"]: item for item in held}
     odd = {"omits": ours.keys() - theirs, "adds": theirs.keys() - ours}
-    if faults := [
-        f"{verb} {short_list(map(repr, sorted(ids)))}" for verb, ids in odd.items() if ids
-    ]:
+    faults = [f"{verb} {short_list(map(repr, sorted(ids)))}" for verb, ids in odd.items() if ids]
+    if faults:
         raise ValueError(
             f"{name}: compared with the reference, the submission {' and '.join(faults)}"
         )
@@ -117,7 +115,8 @@ class Submission(NamedTuple):
 
     def reference_hashes(self) -> dict[str, str]:
         """The hash of each part of the reference data, which includes its windows and its space."""
-        hashes, held = reference_hashes(self.inputs), self.reference
+        data, held = self.inputs.reference_data(), self.reference
+        hashes = {name: content_sha256(value) for name, value in data.items()}
         if held and held.windows > 1:
             hashes["series"] = content_sha256([hashes["series"], held.windows])
         if held and held.space:
@@ -238,7 +237,5 @@ def _warnings_about(task: Task, inputs: Inputs) -> list[str]:
 def warnings_about(task: Task, submission: Submission) -> list[str]:
     """Sentences about what the scores leave out, or should not be trusted for."""
     each = [_warnings_about(task, inputs) for inputs in submission.windows()]
-    warnings = [
-        f"window {k}: " * (len(each) > 1) + s for k, some in enumerate(each, 1) for s in some
-    ]
-    return warnings + submission.notes()
+    numbered = [f"window {k}: {line}" for k, lines in enumerate(each, 1) for line in lines]
+    return (numbered if len(each) > 1 else each[0]) + submission.notes()

@@ -10,6 +10,7 @@ class WriteTaskReadmes(Processor):
 
     def end(self) -> None:
         if Path(self.nb.path_).name == "index.ipynb":
-            from airas_eval.tasks.readme import write_area_readmes
+            from airas_eval.tasks.listing import area_readmes
 
-            write_area_readmes()
+            for path, text in area_readmes().items():
+                path.write_text(text, encoding="utf-8", newline="\n")

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from airas_eval import AggregateReport, ComparisonReport, json_files
+from airas_eval import AggregateReport, ComparisonReport, files
 from airas_eval.tasks import TASKS
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -239,7 +239,7 @@ def test_wrong_commands(run, line, code, cause):
 
 def test_a_file_past_the_limit_is_refused(run):
     with Path("huge.json").open("wb") as file:
-        file.truncate(json_files.MAX_FILE_BYTES + 1)  # sparse: it takes no space
+        file.truncate(files.MAX_FILE_BYTES + 1)  # sparse: it takes no space
     assert run("validate search --inputs huge.json") == (
         1,
         "",

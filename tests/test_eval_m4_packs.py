@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from airas_eval import evaluate, make_reference
-from airas_eval.metrics.naive2 import naive2
+from airas_eval.metrics.forecast_sets import naive2
 
 METHODS = {
     "naive": lambda history, horizon, season: np.full(horizon, history[-1]),

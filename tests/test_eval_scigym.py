@@ -7,7 +7,7 @@ import os
 import pytest
 
 from airas_eval import compare, evaluate, make_reference
-from airas_eval.metrics.skips import MissingDependency
+from airas_eval.metrics import MissingDependency
 from airas_eval.submission import read_submission, warnings_about
 from airas_eval.tasks.scigym import _official, scigym_small
 from airas_eval.tasks.scigym._official import System

@@ -9,24 +9,23 @@ __all__ = ['mae', 'rmse', 'smape', 'mape', 'mdape', 'wape', 'bias', 'coverage', 
 import math
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
+
+from airas_eval.metrics import Floats
 
 # %% ../../nbs/41_metrics/00_scaled_error.ipynb #6480dfc7
-_Floats = NDArray[np.float64]
-
-
-def _paired(actual: ArrayLike, forecast: ArrayLike) -> tuple[_Floats, _Floats]:
+def _paired(actual: ArrayLike, forecast: ArrayLike) -> tuple[Floats, Floats]:
     truth, predicted = np.asarray(actual, dtype=float), np.asarray(forecast, dtype=float)
     if truth.shape != predicted.shape:
         raise ValueError(f"actual has shape {truth.shape}, but forecast has {predicted.shape}")
     return truth, predicted
 
 
-def _mean(values: _Floats) -> float:
+def _mean(values: Floats) -> float:
     return float(values.sum()) / values.size if values.size else math.nan
 
 
-def _root_mean_square(values: _Floats) -> float:
+def _root_mean_square(values: Floats) -> float:
     mean_square = _mean(np.square(values))
     if mean_square < 1e-200:  # the squares may have underflowed; a power of two rescales exactly
         return math.sqrt(_mean(np.square(values * 2.0**600))) / 2.0**600

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from airas_eval.metrics.skips import NotApplicable
+from airas_eval.metrics import NotApplicable
 
 # %% ../../nbs/41_metrics/04_label_metrics.ipynb #00b10d91
 _Labels = NDArray[Any]

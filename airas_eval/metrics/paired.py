@@ -9,35 +9,29 @@ __all__ = ['sign_flip_p_value']
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
+
+from airas_eval.metrics import Floats
 
 # %% ../../nbs/41_metrics/10_sign_flip_test.ipynb #8a461961
-_Floats = NDArray[np.float64]
 _SIGNS_AT_ONCE = 1_000_000
 
 
 def _sums_by_example(
-    differences: _Floats, resamples: int, rng: np.random.Generator
-) -> Iterator[_Floats]:
+    differences: Floats, resamples: int, rng: np.random.Generator
+) -> Iterator[Floats]:
     rows = max(_SIGNS_AT_ONCE // len(differences), 1)
     for start in range(0, resamples, rows):
         shape = (min(rows, resamples - start), len(differences))
         yield 2 * (rng.integers(0, 2, shape, dtype=np.uint32) @ differences) - differences.sum()
 
 # %% ../../nbs/41_metrics/10_sign_flip_test.ipynb #02fdff48
-def _sums_by_size(
-    sizes: _Floats, counts: NDArray[np.intp], resamples: int, rng: np.random.Generator
-) -> _Floats:
-    plus_signs = rng.binomial(counts, 0.5, (resamples, len(counts)))
-    return np.asarray((2 * plus_signs - counts) @ sizes)
-
-
-def sign_flip_p_value(differences: _Floats, *, resamples: int, seed: int) -> float:
+def sign_flip_p_value(differences: Floats, *, resamples: int, seed: int) -> float:
     """The two-sided p-value of a mean difference of zero."""
     rng = np.random.default_rng(seed)
     sizes, counts = np.unique(np.abs(differences), return_counts=True)
     if len(differences) > 100_000 and len(sizes) <= 100:
-        sums = _sums_by_size(sizes, counts, resamples, rng)
+        plus_signs = rng.binomial(counts, 0.5, (resamples, len(counts)))
+        sums = (2 * plus_signs - counts) @ sizes
     else:
         sums = np.concatenate(list(_sums_by_example(differences, resamples, rng)))
     # A sum that equals the observed one must not fall short of it by rounding.

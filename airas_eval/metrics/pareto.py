@@ -8,27 +8,23 @@ __all__ = ['front_size', 'pareto_front', 'hypervolume', 'hypervolume_2d', 'gener
 
 # %% ../../nbs/41_metrics/09_pareto_metrics.ipynb #38fb2801
 import numpy as np
-from numpy.typing import NDArray
 
-from airas_eval.metrics.skips import NotApplicable, Undefined, needs_extra
+from airas_eval.metrics import Floats, NotApplicable, Undefined, needs_extra
 
 # %% ../../nbs/41_metrics/09_pareto_metrics.ipynb #9faae6f6
-_Floats = NDArray[np.float64]
-
-
 @needs_extra("pareto")
-def _on_front(points: _Floats) -> _Floats:
+def _on_front(points: Floats) -> Floats:
     import moocore
 
     return np.asarray(points[moocore.is_nondominated(points, keep_weakly=True)])
 
 
-def front_size(points: _Floats) -> int:
+def front_size(points: Floats) -> int:
     """How many points nothing dominates, duplicates counted."""
     return len(_on_front(points))
 
 
-def pareto_front(points: _Floats) -> _Floats:
+def pareto_front(points: Floats) -> Floats:
     """The distinct points that nothing dominates, in lexicographic order."""
     return np.unique(_on_front(points), axis=0)
 
@@ -38,7 +34,7 @@ _LARGEST_FRONT_BEYOND = 12
 
 
 @needs_extra("pareto")
-def hypervolume(points: _Floats, reference_point: _Floats) -> float:
+def hypervolume(points: Floats, reference_point: Floats) -> float:
     """The exact volume dominated by the points and bounded by the reference point."""
     import moocore
 
@@ -52,14 +48,14 @@ def hypervolume(points: _Floats, reference_point: _Floats) -> float:
     return float(moocore.hypervolume(front, ref=reference_point)) if size else 0.0
 
 
-def hypervolume_2d(points: _Floats, reference_point: _Floats) -> float:
+def hypervolume_2d(points: Floats, reference_point: Floats) -> float:
     """The hypervolume of exactly two objectives: an area."""
     if points.shape[1] != 2:
         raise NotApplicable("needs exactly two objectives; see hypervolume")
     return hypervolume(points, reference_point)
 
 # %% ../../nbs/41_metrics/09_pareto_metrics.ipynb #bd15e63f
-def _distances(origins: _Floats, targets: _Floats, nth_nearest: int = 1) -> _Floats:
+def _distances(origins: Floats, targets: Floats, nth_nearest: int = 1) -> Floats:
     from scipy.spatial import KDTree
 
     # Repeated targets cannot be split, and would make the tree a list.
@@ -67,17 +63,17 @@ def _distances(origins: _Floats, targets: _Floats, nth_nearest: int = 1) -> _Flo
     return np.asarray(tree.query(origins, k=[nth_nearest])[0])
 
 
-def generational_distance(points: _Floats, reference_front: _Floats) -> float:
+def generational_distance(points: Floats, reference_front: Floats) -> float:
     """The mean distance from a point to the reference front."""
     return float(_distances(points, reference_front).mean())
 
 
-def inverted_generational_distance(points: _Floats, reference_front: _Floats) -> float:
+def inverted_generational_distance(points: Floats, reference_front: Floats) -> float:
     """The mean distance from a member of the reference front to the points."""
     return float(_distances(reference_front, points).mean())
 
 
-def spacing(points: _Floats) -> float:
+def spacing(points: Floats) -> float:
     """How unevenly the front is spread; 0 if evenly."""
     front = pareto_front(points)
     if len(front) < 2:

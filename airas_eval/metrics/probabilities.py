@@ -9,21 +9,20 @@ __all__ = ['log_loss', 'top_k_accuracy', 'expected_calibration_error', 'brier_sc
 import numpy as np
 from numpy.typing import NDArray
 
+from airas_eval.metrics import Floats, NotApplicable, Undefined
 from airas_eval.metrics.labels import from_sklearn
-from airas_eval.metrics.skips import NotApplicable, Undefined
 
 # %% ../../nbs/41_metrics/05_probability_metrics.ipynb #3e5a667d
-_Floats = NDArray[np.float64]
 _Columns = NDArray[np.int64]
 
 
-def log_loss(probabilities: _Floats, reference: _Columns) -> float:
+def log_loss(probabilities: Floats, reference: _Columns) -> float:
     """The mean negative log probability of the true class."""
     columns = np.arange(probabilities.shape[1])
     return from_sklearn("log_loss", reference, probabilities, labels=columns)
 
 # %% ../../nbs/41_metrics/05_probability_metrics.ipynb #3377540d
-def top_k_accuracy(probabilities: _Floats, reference: _Columns, *, k: int) -> float:
+def top_k_accuracy(probabilities: Floats, reference: _Columns, *, k: int) -> float:
     """The share of examples whose true class is among the `k` most probable, ties against it."""
     if probabilities.shape[1] <= k:
         raise NotApplicable(f"needs more than {k} classes")
@@ -34,9 +33,7 @@ def top_k_accuracy(probabilities: _Floats, reference: _Columns, *, k: int) -> fl
     return from_sklearn("top_k_accuracy_score", reference, lowered, k=k, labels=columns)
 
 # %% ../../nbs/41_metrics/05_probability_metrics.ipynb #304397f0
-def expected_calibration_error(
-    probabilities: _Floats, reference: _Columns, *, n_bins: int
-) -> float:
+def expected_calibration_error(probabilities: Floats, reference: _Columns, *, n_bins: int) -> float:
     """The mean gap between confidence and accuracy, over bins of equal width."""
     confidence = probabilities.max(axis=1)
     n_tied = (probabilities == confidence[:, None]).sum(axis=1)
@@ -45,7 +42,7 @@ def expected_calibration_error(
     return float(np.abs(np.bincount(bins, credit - confidence)).sum() / len(reference))
 
 # %% ../../nbs/41_metrics/05_probability_metrics.ipynb #8f2c0742
-def _of_class_1(name: str, probabilities: _Floats, reference: _Columns) -> float:
+def _of_class_1(name: str, probabilities: Floats, reference: _Columns) -> float:
     if probabilities.shape[1] != 2:
         raise NotApplicable("needs exactly two probability columns")
     if name != "brier_score_loss" and reference.min() == reference.max():
@@ -53,16 +50,16 @@ def _of_class_1(name: str, probabilities: _Floats, reference: _Columns) -> float
     return from_sklearn(name, reference, probabilities[:, 1])
 
 
-def brier_score(probabilities: _Floats, reference: _Columns) -> float:
+def brier_score(probabilities: Floats, reference: _Columns) -> float:
     """The mean squared error of the probability of class 1."""
     return _of_class_1("brier_score_loss", probabilities, reference)
 
 
-def auroc(probabilities: _Floats, reference: _Columns) -> float:
+def auroc(probabilities: Floats, reference: _Columns) -> float:
     """The area under the ROC curve."""
     return _of_class_1("roc_auc_score", probabilities, reference)
 
 
-def average_precision(probabilities: _Floats, reference: _Columns) -> float:
+def average_precision(probabilities: Floats, reference: _Columns) -> float:
     """The area under the precision-recall steps."""
     return _of_class_1("average_precision_score", probabilities, reference)

@@ -13,36 +13,34 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from airas_eval.metrics import forecast_error
-from airas_eval.metrics.skips import Undefined
+from airas_eval.metrics import Floats, Undefined, forecast_error
 
 # %% ../../nbs/41_metrics/11_quantile_metrics.ipynb #fe706f6b
 DECILES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 MEDIAN = DECILES.index(0.5)
-_Floats = NDArray[np.float64]
 
 
 class QuantileForecast(Protocol):
     """One series with the deciles of its forecast."""
 
     id: str
-    history: _Floats
-    actual: _Floats
-    quantiles: _Floats  # a row per step, a column per decile
+    history: Floats
+    actual: Floats
+    quantiles: Floats  # a row per step, a column per decile
 
 
-def _observed(one: QuantileForecast) -> tuple[_Floats, _Floats]:
+def _observed(one: QuantileForecast) -> tuple[Floats, Floats]:
     seen = ~np.isnan(one.actual)
     return one.actual[seen], one.quantiles[seen]
 
 # %% ../../nbs/41_metrics/11_quantile_metrics.ipynb #acdbe1b0
-def quantile_loss(actual: _Floats, quantiles: _Floats) -> _Floats:
+def quantile_loss(actual: Floats, quantiles: Floats) -> Floats:
     """Twice the mean pinball loss over the deciles, for each step."""
     errors, levels = actual[:, None] - quantiles, np.array(DECILES)
     return np.asarray(2 * np.maximum(levels * errors, (levels - 1) * errors).mean(axis=1))
 
 # %% ../../nbs/41_metrics/11_quantile_metrics.ipynb #804d3e3a
-_ERRORS: dict[str, Callable[[_Floats, _Floats], float]] = {
+_ERRORS: dict[str, Callable[[Floats, Floats], float]] = {
     "sql": lambda actual, quantiles: float(quantile_loss(actual, quantiles).mean()),
     "mase": lambda actual, quantiles: forecast_error.mae(actual, quantiles[:, MEDIAN]),
     "rmsse": lambda actual, quantiles: forecast_error.rmse(actual, quantiles[:, MEDIAN]),
@@ -51,7 +49,7 @@ _ERRORS: dict[str, Callable[[_Floats, _Floats], float]] = {
 
 def errors_by_series(
     series: Sequence[QuantileForecast], season_length: int, *, error: str
-) -> _Floats:
+) -> Floats:
     """`sql`, `mase` or `rmsse` of each series in order of id; NaN where it is undefined."""
     errors = []
     for one in sorted(series, key=lambda s: s.id):
@@ -76,7 +74,7 @@ def count_undefined(series: Sequence[QuantileForecast], season_length: int, *, e
     return int(np.isnan(errors_by_series(series, season_length, error=error)).sum())
 
 # %% ../../nbs/41_metrics/11_quantile_metrics.ipynb #34609635
-def _pooled(series: Sequence[QuantileForecast]) -> tuple[_Floats, _Floats]:
+def _pooled(series: Sequence[QuantileForecast]) -> tuple[Floats, Floats]:
     actual, quantiles = map(np.concatenate, zip(*map(_observed, series), strict=True))
     if not actual.any():
         raise Undefined("every actual value is zero or missing")
@@ -102,7 +100,7 @@ def bias(series: Sequence[QuantileForecast]) -> float:
 
 # %% ../../nbs/41_metrics/11_quantile_metrics.ipynb #5dce7494
 def _mean_share(
-    series: Sequence[QuantileForecast], holds: Callable[[_Floats, _Floats], NDArray[np.bool_]]
+    series: Sequence[QuantileForecast], holds: Callable[[Floats, Floats], NDArray[np.bool_]]
 ) -> float:
     shares = [holds(y, quantiles).mean() for y, quantiles in map(_observed, series) if y.size]
     if not shares:

@@ -10,13 +10,10 @@ __all__ = ['rank_correlation', 'precision_curve', 'regret_curve', 'first_pick_re
 import numpy as np
 from numpy.typing import NDArray
 
-from airas_eval.metrics.skips import Undefined
+from airas_eval.metrics import Floats, Undefined
 
 # %% ../../nbs/41_metrics/08_ranking_metrics.ipynb #7e91f6e8
-_Floats = NDArray[np.float64]
-
-
-def rank_correlation(predicted: _Floats, reference: _Floats, *, method: str) -> float:
+def rank_correlation(predicted: Floats, reference: Floats, *, method: str) -> float:
     """`kendall` for tau-b, or `spearman` for rho."""
     for name, scores in (("predicted", predicted), ("reference", reference)):
         if scores.min() == scores.max():
@@ -27,16 +24,16 @@ def rank_correlation(predicted: _Floats, reference: _Floats, *, method: str) -> 
     return float(correlate(predicted, reference).statistic)
 
 # %% ../../nbs/41_metrics/08_ranking_metrics.ipynb #33c0a83b
-def _picks(predicted: _Floats, reference: _Floats) -> _Floats:
+def _picks(predicted: Floats, reference: Floats) -> Floats:
     """The true scores in the order that the predictor would pick the candidates."""
     return np.asarray(reference[np.lexsort((reference, -predicted))])
 
 
-def _true_ranks(scores: _Floats) -> NDArray[np.intp]:
+def _true_ranks(scores: Floats) -> NDArray[np.intp]:
     return len(scores) - np.searchsorted(np.sort(scores), scores, side="right") + 1
 
 # %% ../../nbs/41_metrics/08_ranking_metrics.ipynb #d76a2ff8
-def precision_curve(predicted: _Floats, reference: _Floats) -> _Floats:
+def precision_curve(predicted: Floats, reference: Floats) -> Floats:
     """The share of the first k picks that are in the true top k, for k from 1 to n."""
     sizes = np.arange(1, len(reference) + 1)
     # A candidate counts from the first k that reaches both its position and its true rank.
@@ -44,17 +41,17 @@ def precision_curve(predicted: _Floats, reference: _Floats) -> _Floats:
     return np.asarray(np.bincount(counts_from)[1:].cumsum() / sizes)
 
 
-def regret_curve(predicted: _Floats, reference: _Floats) -> _Floats:
+def regret_curve(predicted: Floats, reference: Floats) -> Floats:
     """The true score lost by keeping only the first k picks, for k from 1 to n."""
     return np.asarray(reference.max() - np.maximum.accumulate(_picks(predicted, reference)))
 
 
-def first_pick_regret(predicted: _Floats, reference: _Floats) -> float:
+def first_pick_regret(predicted: Floats, reference: Floats) -> float:
     """The true score lost by trusting the first pick."""
     return float(regret_curve(predicted, reference)[0])
 
 
-def best_true_rank(predicted: _Floats, reference: _Floats, *, k: int) -> int:
+def best_true_rank(predicted: Floats, reference: Floats, *, k: int) -> int:
     """The best true rank among the first `k` picks."""
     if len(reference) < k:
         raise Undefined(f"needs at least {k} candidates")
@@ -68,15 +65,13 @@ def _top_size(n_candidates: int, percent: int, at_least: int) -> int:
     return size
 
 
-def precision_at_top(predicted: _Floats, reference: _Floats, *, percent: int) -> float:
+def precision_at_top(predicted: Floats, reference: Floats, *, percent: int) -> float:
     """The share of the predicted top that is in the true top."""
     size = _top_size(len(reference), percent, at_least=1)
     return float(precision_curve(predicted, reference)[size - 1])
 
 
-def correlation_at_top(
-    predicted: _Floats, reference: _Floats, *, percent: int, method: str
-) -> float:
+def correlation_at_top(predicted: Floats, reference: Floats, *, percent: int, method: str) -> float:
     """The rank correlation within the true top."""
     top = _true_ranks(reference) <= _top_size(len(reference), percent, at_least=2)
     return rank_correlation(predicted[top], reference[top], method=method)

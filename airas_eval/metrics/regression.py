@@ -7,16 +7,12 @@ __all__ = ['sklearn_metric', 'errors_by_example', 'pearson_r']
 
 # %% ../../nbs/41_metrics/14_regression_metrics.ipynb #6fb0224b
 import numpy as np
-from numpy.typing import NDArray
 
+from airas_eval.metrics import Floats, Undefined
 from airas_eval.metrics.labels import from_sklearn
-from airas_eval.metrics.skips import Undefined
 
 # %% ../../nbs/41_metrics/14_regression_metrics.ipynb #f989d9c8
-_Floats = NDArray[np.float64]
-
-
-def sklearn_metric(predicted: _Floats, reference: _Floats, *, name: str) -> float:
+def sklearn_metric(predicted: Floats, reference: Floats, *, name: str) -> float:
     """The regression metric that scikit-learn calls `name`."""
     if name == "r2_score" and np.ptp(reference) == 0:
         raise Undefined("the reference values are constant")
@@ -25,12 +21,12 @@ def sklearn_metric(predicted: _Floats, reference: _Floats, *, name: str) -> floa
     return from_sklearn(name, reference, predicted)
 
 
-def errors_by_example(predicted: _Floats, reference: _Floats, *, power: int) -> _Floats:
+def errors_by_example(predicted: Floats, reference: Floats, *, power: int) -> Floats:
     """Each example's absolute error, to this power."""
     return np.asarray(np.abs(predicted - reference) ** power)
 
 # %% ../../nbs/41_metrics/14_regression_metrics.ipynb #d763dc5f
-def pearson_r(predicted: _Floats, reference: _Floats) -> float:
+def pearson_r(predicted: Floats, reference: Floats) -> float:
     """The linear correlation of predicted and true values."""
     from scipy.stats import pearsonr
 

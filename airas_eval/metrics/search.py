@@ -4,56 +4,75 @@
 
 # %% auto #0
 __all__ = ['best_score', 'mean_score', 'best_so_far', 'evaluations_to_best', 'final_regret', 'mean_anytime_regret',
-           'cost_to_best', 'total_cost', 'best_so_far_vs_cost']
+           'cost_to_best', 'total_cost', 'best_so_far_vs_cost', 'relative_improvement', 'fraction_better',
+           'expected_best_of']
 
 # %% ../../nbs/41_metrics/06_search_metrics.ipynb #8e960a9b
 import numpy as np
-from numpy.typing import NDArray
+
+from airas_eval.metrics import Floats, Undefined
 
 # %% ../../nbs/41_metrics/06_search_metrics.ipynb #935f18f8
-_Floats = NDArray[np.float64]
-
-
-def best_score(scores: _Floats) -> float:
+def best_score(scores: Floats) -> float:
     """The highest score."""
     return float(scores.max())
 
 
-def mean_score(scores: _Floats) -> float:
+def mean_score(scores: Floats) -> float:
     """The mean score of everything that was tried."""
     return float(scores.mean())
 
 
-def best_so_far(scores: _Floats) -> _Floats:
+def best_so_far(scores: Floats) -> Floats:
     """The incumbent's score after each evaluation."""
     return np.maximum.accumulate(scores)
 
 
-def evaluations_to_best(scores: _Floats) -> int:
+def evaluations_to_best(scores: Floats) -> int:
     """The first position of the highest score, from 1."""
     return int(scores.argmax()) + 1
 
 
-def final_regret(scores: _Floats, oracle: float) -> float:
+def final_regret(scores: Floats, oracle: float) -> float:
     """How far the highest score falls short of the best possible."""
     return max(oracle - best_score(scores), 0.0)
 
 
-def mean_anytime_regret(scores: _Floats, oracle: float) -> float:
+def mean_anytime_regret(scores: Floats, oracle: float) -> float:
     """The incumbent's shortfall, averaged over the evaluations."""
     return float(np.maximum(oracle - best_so_far(scores), 0).mean())
 
 # %% ../../nbs/41_metrics/06_search_metrics.ipynb #1abd1318
-def cost_to_best(scores: _Floats, costs: _Floats) -> float:
+def cost_to_best(scores: Floats, costs: Floats) -> float:
     """The cost up to and including the first highest score."""
     return float(costs[: evaluations_to_best(scores)].sum())
 
 
-def total_cost(costs: _Floats) -> float:
+def total_cost(costs: Floats) -> float:
     """The cost of the whole search."""
     return float(costs.sum())
 
 
-def best_so_far_vs_cost(scores: _Floats, costs: _Floats) -> _Floats:
+def best_so_far_vs_cost(scores: Floats, costs: Floats) -> Floats:
     """Rows of cumulative cost and the incumbent's score."""
     return np.column_stack([costs.cumsum(), best_so_far(scores)])
+
+# %% ../../nbs/41_metrics/06_search_metrics.ipynb #b1c8a614
+def relative_improvement(score: float, population: Floats) -> float:
+    """The gain over the population's mean, as a fraction of that mean's size."""
+    mean = float(population.mean())
+    # Scores that cancel leave a remainder that depends on their order.
+    if abs(mean) <= 1e-14 * np.abs(population).max():
+        raise Undefined("the mean of the random baseline is zero")
+    return (score - mean) / abs(mean)
+
+
+def fraction_better(score: float, population: Floats) -> float:
+    """The share of the population strictly above the score."""
+    return float((population > score).mean())
+
+# %% ../../nbs/41_metrics/06_search_metrics.ipynb #cbd361c2
+def expected_best_of(population: Floats, draws: int) -> float:
+    """The expected highest score of a random search with this many evaluations."""
+    at_most = (np.arange(len(population) + 1) / len(population)) ** draws
+    return float(np.sort(population) @ np.diff(at_most))

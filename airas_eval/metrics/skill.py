@@ -7,46 +7,45 @@ __all__ = ['CLIP', 'relative_errors', 'skill', 'win_rate', 'pairwise_p_values']
 
 # %% ../../nbs/41_metrics/12_skill.ipynb #a9997713
 import numpy as np
-from numpy.typing import NDArray
+
+from airas_eval.metrics import Floats
 
 # %% ../../nbs/41_metrics/12_skill.ipynb #a4e0a330
-_Floats = NDArray[np.float64]
 CLIP = (0.01, 100.0)
 
 
-def relative_errors(errors: _Floats, baseline: int) -> _Floats:
+def relative_errors(errors: Floats, baseline: int) -> Floats:
     """Each error over that of the baseline's column, clipped; 0/0 is a tie."""
     baseline_error = errors[:, [baseline]]
     with np.errstate(all="ignore"):
-        return np.asarray(
-            np.where(errors == baseline_error, 1, errors / baseline_error).clip(*CLIP)
-        )
+        ratios = np.where(errors == baseline_error, 1, errors / baseline_error)
+    return np.clip(ratios, *CLIP)
 
 # %% ../../nbs/41_metrics/12_skill.ipynb #c391a689
-def _with_interval(values: _Floats, resamples: int, seed: int) -> _Floats:
+def _with_interval(values: Floats, resamples: int, seed: int) -> Floats:
     rng, n = np.random.default_rng(seed), len(values)
     means = [values[rng.integers(n, size=n)].mean(axis=0) for _ in range(resamples)]
     return np.vstack([values.mean(axis=0), np.quantile(means, [0.025, 0.975], axis=0)])
 
 
-def skill(ratios: _Floats, *, resamples: int, seed: int) -> _Floats:
+def skill(ratios: Floats, *, resamples: int, seed: int) -> Floats:
     """Three rows: each system's skill, and the low and high ends of its interval."""
     return 1 - np.exp(-_with_interval(-np.log(ratios), resamples, seed))
 
 
-def win_rate(ratios: _Floats, *, resamples: int, seed: int) -> _Floats:
+def win_rate(ratios: Floats, *, resamples: int, seed: int) -> Floats:
     """Three rows, like `skill`."""
     leads = np.array([np.sign(row - row[:, None]).sum(axis=1) for row in ratios])
     return _with_interval(0.5 + leads / (2 * (ratios.shape[1] - 1)), resamples, seed)
 
 # %% ../../nbs/41_metrics/12_skill.ipynb #df8b3400
-def pairwise_p_values(ratios: _Floats, *, resamples: int, seed: int) -> _Floats:
+def pairwise_p_values(ratios: Floats, *, resamples: int, seed: int) -> Floats:
     """A square of two-sided p-values of equal skill, adjusted for the number of pairs."""
     logs = np.log(ratios)
     spread = np.array([np.linalg.norm(logs - column[:, None], axis=0) for column in logs.T])
     spread[spread == 0] = np.inf
 
-    def statistics(signs: _Floats) -> _Floats:
+    def statistics(signs: Floats) -> Floats:
         sums = signs @ logs
         return np.asarray(np.abs(sums - sums[:, None]) / spread)
 

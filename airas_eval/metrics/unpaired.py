@@ -7,17 +7,15 @@ __all__ = ['permutation_p_value', 'chance_higher']
 
 # %% ../../nbs/41_metrics/15_unpaired_test.ipynb #c399eadd
 import numpy as np
-from numpy.typing import NDArray
+
+from airas_eval.metrics import Floats
 
 # %% ../../nbs/41_metrics/15_unpaired_test.ipynb #6425d7a5
-_Floats = NDArray[np.float64]
-
-
-def permutation_p_value(a: _Floats, b: _Floats, *, resamples: int, seed: int) -> float:
+def permutation_p_value(a: Floats, b: Floats, *, resamples: int, seed: int) -> float:
     """The two-sided p-value of equal means, whatever the order of the runs."""
     from scipy.stats import permutation_test
 
-    def difference(x: _Floats, y: _Floats, axis: int) -> _Floats:
+    def difference(x: Floats, y: Floats, axis: int) -> Floats:
         return np.asarray(x.mean(axis) - y.mean(axis))
 
     samples = np.sort(a), np.sort(b)
@@ -26,6 +24,6 @@ def permutation_p_value(a: _Floats, b: _Floats, *, resamples: int, seed: int) ->
     )
 
 
-def chance_higher(a: _Floats, b: _Floats) -> float:
+def chance_higher(a: Floats, b: Floats) -> float:
     """The chance that a run of `a` is above a run of `b`."""
     return float(np.sign(a[:, None] - b).mean() + 1) / 2

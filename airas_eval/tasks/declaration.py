@@ -12,7 +12,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self, get_args
 
-from airas_eval.metrics.skips import MissingInput
+from airas_eval.metrics import MissingInput
 from airas_eval.tasks.fields import Floats, Inputs, Record
 
 # %% ../../nbs/42_tasks/02_declaration.ipynb #5aa69932
@@ -115,7 +115,6 @@ class Task:
             for b in self.bindings
             if b.kind != "other_convention"
         ]
-        declared = json.dumps(
-            [_fields(self.inputs), bindings, self.pins], sort_keys=True, default=dict
-        )
+        parts = [_fields(self.inputs), bindings, self.pins]
+        declared = json.dumps(parts, sort_keys=True, default=dict)
         return f"{self.name}/v1@{hashlib.sha256(declared.encode()).hexdigest()[:12]}"

@@ -78,8 +78,29 @@ class Record(BaseModel):
     # What the experiment produces, each with the field of its true values if it has one.
     outputs: ClassVar[Mapping[str, str | None]] = {}
 
+    @model_validator(mode="after")
+    def _checked(self) -> Self:
+        if self.items_field:
+            require_unique_ids(self.items_field, (item.id for item in self.items()))
+        self.check()
+        return self
+
+    def check(self) -> None:
+        """Raise a `ValueError` if the fields, each valid alone, do not go together."""
+
+    def given(self, *names: str) -> dict[str, Any]:
+        """Those of these fields that have a value."""
+        return {name: v for name in names if (v := getattr(self, name, None)) is not None}
+
+    def items(self) -> list[Any]:
+        """The records that have ids, in order of id."""
+        listed = getattr(self, self.items_field) if self.items_field else []
+        return sorted(listed, key=lambda item: item.id)
+
     def equals_truth(self) -> bool:
         """Whether the predictions are exactly the reference's answers, gaps aside."""
+        if items := self.items():
+            return all(item.equals_truth() for item in items)
         pairs = [(getattr(self, k), getattr(self, v)) for k, v in self.outputs.items() if v]
         return any(((guess == truth) | (truth != truth)).all() for guess, truth in pairs)
 
@@ -88,17 +109,6 @@ class Inputs(Record):
     """What a task takes."""
 
     constraints: ClassVar[tuple[str, ...]] = ()  # in words, the rules that a schema cannot state
-
-    @model_validator(mode="after")
-    def _check_ids(self) -> Self:
-        if self.items_field:
-            require_unique_ids(self.items_field, (item.id for item in self.items()))
-        return self
-
-    def items(self) -> list[Any]:
-        """The records that have ids, in order of id."""
-        listed = getattr(self, self.items_field) if self.items_field else []
-        return sorted(listed, key=lambda item: item.id)
 
     def reference_data(self) -> dict[str, Any]:
         """The reference fields that were given."""
@@ -114,19 +124,13 @@ class Inputs(Record):
         """What a report should tell its reader about scores on these inputs."""
         return []
 
-    def equals_truth(self) -> bool:
-        items = self.items()
-        return all(item.equals_truth() for item in items) if items else super().equals_truth()
-
 # %% ../../nbs/42_tasks/01_input_fields.ipynb #e72c156c
 def require_same_length(record: Record, *names: str) -> None:
     """Raise unless those of these lists that are given have one length."""
-    lengths = [(name, len(v)) for name in names if (v := getattr(record, name)) is not None]
-    for name, length in lengths:
-        if length != lengths[0][1]:
-            raise ValueError(
-                f"{name} has {length} entries, but {lengths[0][0]} has {lengths[0][1]}"
-            )
+    lengths = {name: len(values) for name, values in record.given(*names).items()}
+    for name, length in lengths.items():
+        if length != lengths[first := next(iter(lengths))]:
+            raise ValueError(f"{name} has {length} entries, but {first} has {lengths[first]}")
 
 
 def require_unique_ids(field: str, ids: Iterable[str]) -> None:
@@ -158,14 +162,11 @@ def input_errors(where: str = "") -> Iterator[None]:
 
 
 def _explain(error: ErrorDetails, model: type[BaseModel], secret: bool) -> str:
-    got = "" if secret else f", got {reprlib.repr(error['input'])}"
+    where, got = error["loc"], "" if secret else f", got {reprlib.repr(error['input'])}"
     # These name the branches of a union, and are no part of the user's file.
-    steps = [
-        s for s in error["loc"] if s == error["loc"][0] or not str(s).startswith(("<", "list["))
-    ]
-    path = "".join(
-        f"[{s}]" if isinstance(s, int) else f".{repr(s[:60])[1:-1]}" for s in steps
-    ).lstrip(".")
+    steps = [s for s in where if s == where[0] or not str(s).startswith(("<", "list["))]
+    written = (f"[{s}]" if isinstance(s, int) else f".{repr(s[:60])[1:-1]}" for s in steps)
+    path = "".join(written).lstrip(".")
     match error["type"]:
         case "extra_forbidden" if len(steps) == 1:
             cause = f"unknown field (the fields are {', '.join(model.model_fields)})"

@@ -6,10 +6,6 @@
 __all__ = ['BINARY_CLASSIFICATION', 'BinaryInputs']
 
 # %% ../../../nbs/42_tasks/11_binary_task.ipynb #c70ab9dc
-from typing import Self
-
-from pydantic import model_validator
-
 from airas_eval.metrics import labels, probabilities
 from airas_eval.tasks.declaration import Binding, Task
 from airas_eval.tasks.generic.classification import CLASSIFICATION, ClassificationInputs
@@ -23,15 +19,14 @@ class BinaryInputs(ClassificationInputs):
         "There are at most two labels; if they are integers, one is 1, the positive class.",
     )
 
-    @model_validator(mode="after")
-    def _check_two_classes(self) -> Self:
+    def check(self) -> None:
+        super().check()
         found = {*self.reference_labels.tolist(), *self.predicted_labels.tolist()}
         holds = "predicted_labels and reference_labels hold"
         if len(found) > 2:
             raise ValueError(f"{holds} more than two classes; use the task 'classification'")
         if len(found) == 2 and 1 not in found and all(isinstance(label, int) for label in found):
             raise ValueError(f"{holds} two classes; one of the two must be 1, the positive class")
-        return self
 
 # %% ../../../nbs/42_tasks/11_binary_task.ipynb #5bb8404a
 _ROWS = ("probabilities", "reference_labels")

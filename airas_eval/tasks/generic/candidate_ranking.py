@@ -6,9 +6,7 @@
 __all__ = ['CANDIDATE_RANKING', 'RankingInputs']
 
 # %% ../../../nbs/42_tasks/13_ranking_task.ipynb #ceccf693
-from typing import Self
-
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from airas_eval.metrics import ranking
 from airas_eval.tasks.declaration import Binding, Task, size
@@ -32,10 +30,8 @@ class RankingInputs(Inputs):
         "Against a reference with `search_space_ids`, `predicted_scores` is an object with a score for each id.",
     )
 
-    @model_validator(mode="after")
-    def _check_pair(self) -> Self:
+    def check(self) -> None:
         require_same_length(self, "reference_scores", "predicted_scores")
-        return self
 
     def equals_truth(self) -> bool:
         return bool((self.predicted_scores == self.reference_scores).all())

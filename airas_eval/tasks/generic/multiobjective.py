@@ -6,13 +6,13 @@
 __all__ = ['MAX_OBJECTIVES', 'ReferencePoint', 'ReferenceFront', 'MULTIOBJECTIVE', 'check_objectives', 'MultiobjectiveInputs']
 
 # %% ../../../nbs/42_tasks/14_multiobjective_task.ipynb #1d80a826
-from typing import Annotated, Self
+from typing import Annotated
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from airas_eval.metrics import pareto
 from airas_eval.tasks.declaration import Binding, Task, n_columns, size
-from airas_eval.tasks.fields import Floats, Inputs, Matrix, Numbers
+from airas_eval.tasks.fields import Inputs, Matrix, Numbers
 
 # %% ../../../nbs/42_tasks/14_multiobjective_task.ipynb #765caecb
 MAX_OBJECTIVES = 30
@@ -24,23 +24,15 @@ ReferenceFront = Annotated[
 ]
 
 
-def check_objectives(
-    points: Floats | None, reference_point: Floats | None, reference_front: Floats | None
-) -> None:
+def check_objectives(inputs: Inputs) -> None:
     """Raise unless whatever is given has one acceptable number of objectives."""
-    given = {
-        "points": points,
-        "reference_point": reference_point,
-        "reference_front": reference_front,
-    }
-    widths = [(name, values.shape[-1]) for name, values in given.items() if values is not None]
-    for name, width in widths:
+    given = inputs.given("points", "reference_point", "reference_front")
+    widths = {name: values.shape[-1] for name, values in given.items()}
+    for name, width in widths.items():
         if not 2 <= width <= MAX_OBJECTIVES:
             raise ValueError(f"{name}: needs 2 to {MAX_OBJECTIVES} objectives, got {width}")
-        if width != widths[0][1]:
-            raise ValueError(
-                f"{name} has {width} objectives, but {widths[0][0]} has {widths[0][1]}"
-            )
+        if width != widths[first := next(iter(widths))]:
+            raise ValueError(f"{name} has {width} objectives, but {first} has {widths[first]}")
 
 
 class MultiobjectiveInputs(Inputs):
@@ -55,10 +47,8 @@ class MultiobjectiveInputs(Inputs):
     outputs = {"points": None}
     constraints = (f"Points and references have the same objectives, from 2 to {MAX_OBJECTIVES}.",)
 
-    @model_validator(mode="after")
-    def _check_objectives(self) -> Self:
-        check_objectives(self.points, self.reference_point, self.reference_front)
-        return self
+    def check(self) -> None:
+        check_objectives(self)
 
     def equals_truth(self) -> bool:
         front = self.reference_front

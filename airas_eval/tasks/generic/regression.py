@@ -7,9 +7,8 @@ __all__ = ['REGRESSION', 'RegressionInputs']
 
 # %% ../../../nbs/42_tasks/15_regression_task.ipynb #57e117c2
 from dataclasses import replace
-from typing import Self
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from airas_eval.metrics.regression import errors_by_example, pearson_r, sklearn_metric
 from airas_eval.tasks.declaration import Binding, Task, size
@@ -28,10 +27,8 @@ class RegressionInputs(Inputs):
     outputs = {"predicted_values": "reference_values"}
     constraints = ("The two lists have one length, and their values lie within ±1e100.",)
 
-    @model_validator(mode="after")
-    def _check_pair(self) -> Self:
+    def check(self) -> None:
         require_same_length(self, "reference_values", "predicted_values")
-        return self
 
 # %% ../../../nbs/42_tasks/15_regression_task.ipynb #f3c8db79
 _PAIR = ("predicted_values", "reference_values")

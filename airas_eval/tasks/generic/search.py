@@ -6,9 +6,9 @@
 __all__ = ['OracleBest', 'SEARCH', 'SearchInputs']
 
 # %% ../../../nbs/42_tasks/12_search_task.ipynb #ecd5d811
-from typing import Annotated, Self
+from typing import Annotated
 
-from pydantic import Field, FiniteFloat, model_validator
+from pydantic import Field, FiniteFloat
 
 from airas_eval.metrics import search
 from airas_eval.tasks.declaration import Binding, Task, size
@@ -33,11 +33,9 @@ class SearchInputs(Inputs):
         "Against a reference with `search_space_ids`, give `evaluated_ids` in place of `evaluated_scores`.",
     )
 
-    @model_validator(mode="after")
-    def _check_oracle(self) -> Self:
+    def check(self) -> None:
         best = self.evaluated_scores.max()
         require_at_most("the best of evaluated_scores", best, "oracle_best", self.oracle_best)
-        return self
 
 # %% ../../../nbs/42_tasks/12_search_task.ipynb #88375d25
 _SCORES = ("evaluated_scores",)

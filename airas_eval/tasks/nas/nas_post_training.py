@@ -6,15 +6,14 @@
 __all__ = ['NAS_POST_TRAINING', 'PostTrainingInputs']
 
 # %% ../../../nbs/42_tasks/21_nas_post_training_task.ipynb #ba252410
-from typing import Annotated, Any, Self
+from typing import Annotated
 
-from numpy.typing import NDArray
-from pydantic import Field, model_validator
+from pydantic import Field
 
-from airas_eval.metrics import baselines, labels
+from airas_eval.metrics import labels, search
 from airas_eval.tasks.declaration import Binding, Task, size
 from airas_eval.tasks.fields import Floats, Matrix, Share, as_array, list_of, require_at_most
-from airas_eval.tasks.generic.classification import CLASSIFICATION, ClassificationInputs
+from airas_eval.tasks.generic.classification import CLASSIFICATION, ClassificationInputs, Labels
 from airas_eval.tasks.generic.multiobjective import (
     MULTIOBJECTIVE,
     MultiobjectiveInputs,
@@ -56,25 +55,22 @@ class PostTrainingInputs(ClassificationInputs):
         *MultiobjectiveInputs.constraints,
     )
 
-    @model_validator(mode="after")
-    def _check_baselines(self) -> Self:
+    def check(self) -> None:
+        super().check()
         accuracy = labels.accuracy(self.predicted_labels, self.reference_labels)
         require_at_most("the accuracy", accuracy, "oracle_test_best", self.oracle_test_best)
-        check_objectives(self.points, self.reference_point, self.reference_front)
-        return self
+        check_objectives(self)
 
 # %% ../../../nbs/42_tasks/21_nas_post_training_task.ipynb #d603834f
-def _relative_improvement(
-    predicted: NDArray[Any], reference: NDArray[Any], random: Floats
-) -> float:
-    return baselines.relative_improvement(labels.accuracy(predicted, reference), random)
+def _relative_improvement(predicted: Labels, reference: Labels, random: Floats) -> float:
+    return search.relative_improvement(labels.accuracy(predicted, reference), random)
 
 
-def _fraction_better(predicted: NDArray[Any], reference: NDArray[Any], random: Floats) -> float:
-    return baselines.fraction_better(labels.accuracy(predicted, reference), random)
+def _fraction_better(predicted: Labels, reference: Labels, random: Floats) -> float:
+    return search.fraction_better(labels.accuracy(predicted, reference), random)
 
 
-def _test_regret(predicted: NDArray[Any], reference: NDArray[Any], oracle: float) -> float:
+def _test_regret(predicted: Labels, reference: Labels, oracle: float) -> float:
     return max(oracle - labels.accuracy(predicted, reference), 0.0)
 
 # %% ../../../nbs/42_tasks/21_nas_post_training_task.ipynb #6f91125e

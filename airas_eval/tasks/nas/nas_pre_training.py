@@ -6,11 +6,9 @@
 __all__ = ['NAS_PRE_TRAINING', 'PreTrainingInputs']
 
 # %% ../../../nbs/42_tasks/20_nas_pre_training_task.ipynb #104f6a8e
-from typing import Self
+from pydantic import Field
 
-from pydantic import Field, model_validator
-
-from airas_eval.metrics import baselines, ranking, search
+from airas_eval.metrics import ranking, search
 from airas_eval.tasks.declaration import Binding, Task, size
 from airas_eval.tasks.fields import (
     Costs,
@@ -54,8 +52,7 @@ class PreTrainingInputs(Inputs):
         *RankingInputs.constraints,
     )
 
-    @model_validator(mode="after")
-    def _check_study(self) -> Self:
+    def check(self) -> None:
         if (self.predicted_scores is None) != (self.reference_scores is None):
             raise ValueError("predicted_scores and reference_scores must be given together")
         require_same_length(self, "reference_scores", "predicted_scores")
@@ -69,7 +66,6 @@ class PreTrainingInputs(Inputs):
             raise ValueError("give evaluated_scores, or predicted_scores with reference_scores")
         elif self.evaluation_costs is not None:
             raise ValueError("evaluation_costs needs evaluated_scores")
-        return self
 
     def equals_truth(self) -> bool:
         predicted = self.predicted_scores
@@ -77,15 +73,15 @@ class PreTrainingInputs(Inputs):
 
 # %% ../../../nbs/42_tasks/20_nas_pre_training_task.ipynb #aae83d48
 def _fraction_better(scores: Floats, space: Floats) -> float:
-    return baselines.fraction_better(search.best_score(scores), space)
+    return search.fraction_better(search.best_score(scores), space)
 
 
 def _gain_over_random_search(scores: Floats, space: Floats) -> float:
-    return search.best_score(scores) - baselines.expected_best_of(space, len(scores))
+    return search.best_score(scores) - search.expected_best_of(space, len(scores))
 
 
 def _relative_improvement(scores: Floats, space: Floats) -> float:
-    return baselines.relative_improvement(search.best_score(scores), space)
+    return search.relative_improvement(search.best_score(scores), space)
 
 # %% ../../../nbs/42_tasks/20_nas_pre_training_task.ipynb #c9b1174d
 _COSTED = ("evaluated_scores", "evaluation_costs")

@@ -19,7 +19,7 @@ from tempfile import TemporaryDirectory, TemporaryFile
 from typing import IO, Any, NamedTuple
 from xml.parsers import expat
 
-from airas_eval.metrics.skips import MissingDependency
+from airas_eval.metrics import MissingDependency
 
 # %% ../../../nbs/42_tasks/41_scigym_adapter.ipynb #91f60c88
 def _require_evaluator(commit: str) -> None:

@@ -10,11 +10,11 @@ import hashlib
 import json
 from collections.abc import Sequence
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field
 
-from airas_eval.metrics.skips import NotApplicable, Undefined
+from airas_eval.metrics import NotApplicable, Undefined
 from airas_eval.tasks.declaration import Binding, Task, size
 from airas_eval.tasks.fields import Inputs, Record
 
@@ -59,15 +59,13 @@ class Instance(Record):
     def equals_truth(self) -> bool:
         return self.submitted_sbml == self.reference_sbml
 
-    @model_validator(mode="after")
-    def _check_release(self) -> Self:
+    def check(self) -> None:
         if self.id not in _release():
             raise ValueError(f"id {self.id[:40]!r} is not a system of the split 'small'")
         for field, file in _FILES.items():
             text = getattr(self, field).encode(errors="replace")
             if hashlib.sha256(text).hexdigest() != _release()[self.id][file]:
                 raise ValueError(f"{field} is not the exact text of the release's {self.id}/{file}")
-        return self
 
 
 class SciGymInputs(Inputs):

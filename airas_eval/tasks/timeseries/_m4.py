@@ -9,9 +9,9 @@ __all__ = ['M4_HOURLY', 'M4_WEEKLY', 'values_sha256', 'M4Inputs', 'gap_to_publis
 # %% ../../../nbs/42_tasks/31_m4_packs.ipynb #f8fab600
 import hashlib
 from collections.abc import Sequence
-from typing import ClassVar, Literal, Self
+from typing import ClassVar, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from airas_eval.metrics import forecast_sets
 from airas_eval.tasks.declaration import Binding, Task
@@ -39,8 +39,8 @@ class M4Inputs(ForecastingInputs):
         "Every official series is present under its id, with its whole training part as `history` and its test part as `actual`.",
     )
 
-    @model_validator(mode="after")
-    def _check_official(self) -> Self:
+    def check(self) -> None:
+        super().check()
         ids, given = self.official_ids, {s.id for s in self.series}
         if unknown := sorted(given.difference(ids)):
             raise ValueError(f"series: {unknown[0]!r} is not one of {ids[0]} to {ids[-1]}")
@@ -52,7 +52,6 @@ class M4Inputs(ForecastingInputs):
             raise ValueError(
                 "series: history and actual are not the official training and test values, whole and unscaled"
             )
-        return self
 
 # %% ../../../nbs/42_tasks/31_m4_packs.ipynb #0cd27466
 def gap_to_published(

@@ -6,11 +6,12 @@
 __all__ = ['FORECASTING', 'Series', 'ForecastingInputs']
 
 # %% ../../../nbs/42_tasks/30_forecasting_task.ipynb #3d98d0cb
-from typing import ClassVar, Self
+from typing import ClassVar
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from airas_eval.metrics import forecast_sets
+from airas_eval.metrics.forecast_sets import errors_by_series, mean_error
 from airas_eval.tasks.declaration import Binding, Task, size
 from airas_eval.tasks.fields import Inputs, Record, require_same_length
 from airas_eval.tasks.series_fields import History, SeasonLength, SeriesId, Values
@@ -30,16 +31,14 @@ class Series(Record):
     public_fields = ("history",)
     outputs = {"forecast": "actual"}
 
-    @model_validator(mode="after")
-    def _check_series(self) -> Self:
+    def check(self) -> None:
         require_same_length(self, "actual", "forecast", "lower", "upper")
         if self.lower is None and self.upper is None:
-            return self
+            return
         if self.lower is None or self.upper is None:
             raise ValueError("lower and upper must be given together")
         if (crossed := self.lower > self.upper).any():
             raise ValueError(f"lower[{crossed.argmax()}] is above upper[{crossed.argmax()}]")
-        return self
 
 # %% ../../../nbs/42_tasks/30_forecasting_task.ipynb #75e94728
 class ForecastingInputs(Inputs):
@@ -60,16 +59,14 @@ class ForecastingInputs(Inputs):
         "Either every series has `lower` and `upper`, with lower ≤ upper, or none has.",
     )
 
-    @model_validator(mode="after")
-    def _check_set(self) -> Self:
+    def check(self) -> None:
         bare = [s.id for s in self.series if s.lower is None]
         if 0 < len(bare) < len(self.series):
             raise ValueError(f"series: {bare[0]!r} has no interval; give one for all or none")
-        return self
 
 # %% ../../../nbs/42_tasks/30_forecasting_task.ipynb #6d59c700
 _BOTH = ("series", "season_length")
-_ERRORS = {
+_ERRORS: dict[str, tuple[str, ...]] = {
     "smape": (
         "200·|error| / (|actual| + |forecast|), averaged over steps, then series; 0/0 is 0.",
         "This is the form used in the M4 competition. It is unstable where values are near zero.",
@@ -78,24 +75,16 @@ _ERRORS = {
     "mase": (
         "Mean absolute error, divided by the mean absolute seasonal difference of the history, and averaged over the series.",
         "Use it to compare methods at the same horizon. A good forecast of a long horizon can score above 1.",
-        "[0, ∞)",
     ),
     "rmsse": (
         "Root mean squared error, divided by the root mean squared seasonal difference of the history, and averaged over the series.",
         "It is like `mase`, but large misses weigh more.",
-        "[0, ∞)",
     ),
 }
 _METRICS = (
     *(
-        Binding(
-            name,
-            forecast_sets.mean_error,
-            _BOTH,
-            {"error": name},
-            by_item=forecast_sets.errors_by_series,
-        ).lower(definition, reading, span)
-        for name, (definition, reading, span) in _ERRORS.items()
+        Binding(name, mean_error, _BOTH, {"error": name}, by_item=errors_by_series).lower(*words)
+        for name, words in _ERRORS.items()
     ),
     Binding("owa", forecast_sets.owa, _BOTH).lower(
         "The mean of `smape` and `mase`, each divided by that of Naive2.",
@@ -126,7 +115,7 @@ _SIZES = (
     ),
 )
 _PAIRED = tuple(
-    Binding(name, forecast_sets.errors_by_series, _BOTH, {"error": name}, "per_example").means(
+    Binding(name, errors_by_series, _BOTH, {"error": name}, "per_example").means(
         f"`{name}` of each series, paired by id."
     )
     for name in _ERRORS

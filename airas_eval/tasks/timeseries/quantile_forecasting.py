@@ -6,10 +6,8 @@
 __all__ = ['QUANTILE_FORECASTING', 'QuantileSeries', 'QuantileInputs']
 
 # %% ../../../nbs/42_tasks/34_quantile_task.ipynb #cf6fc9a4
-from typing import Self
-
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from airas_eval.metrics import quantiles
 from airas_eval.metrics.quantiles import DECILES, MEDIAN
@@ -30,8 +28,7 @@ class QuantileSeries(Record):
     public_fields = ("history",)
     outputs = {"median": "actual"}
 
-    @model_validator(mode="after")
-    def _check_series(self) -> Self:
+    def check(self) -> None:
         if (width := self.quantiles.shape[1]) != len(DECILES):
             raise ValueError(f"quantiles: a row holds one step's 9 deciles, not {width} values")
         require_same_length(self, "actual", "quantiles")
@@ -39,7 +36,6 @@ class QuantileSeries(Record):
             step, lower = np.argwhere(crossed)[0]
             low, high = (f"q_{DECILES[i]} ({self.quantiles[step, i]})" for i in (lower, lower + 1))
             raise ValueError(f"quantiles cross at step {step + 1}: {low} is above {high}")
-        return self
 
     @property
     def median(self) -> Floats:

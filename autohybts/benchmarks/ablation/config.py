@@ -23,7 +23,7 @@ from pydantic import (
     model_validator,
 )
 
-from airas_eval.json_files import read_json
+from airas_eval.files import read_json
 from airas_eval.tasks.fields import InputError
 from autohybts.benchmarks.ablation.audit import audited
 from autohybts.benchmarks.ablation.cases import Cases, benchmark_cases, synthetic_cases
