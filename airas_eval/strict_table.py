@@ -58,22 +58,20 @@ def read_times(cells: pd.Index, order: Any = None) -> list[Time]:
         raise ValueError(
             "its dates could have the day or the month first; write them as 2024-01-31"
         )
-    if (odd := np.asarray(dates.stamps.isna())).any() or not isinstance(
-        dates.stamps, pd.DatetimeIndex
-    ):
+    odd = np.asarray(dates.stamps.isna())
+    if odd.any() or not isinstance(dates.stamps, pd.DatetimeIndex):
         text = texts[int(odd.argmax())]
         raise ValueError(f"{text!r:.40} is not a time like the others; write dates as 2024-01-31")
     return list(dates.stamps.to_pydatetime())
 
 # %% ../nbs/43_evaluator/18_strict_tables.ipynb #cc51eefd
-def _grid(path: Path) -> tuple[Grid | None, str]:
-    """A file's cells and separator; Parquet has neither."""
+def _grid(path: Path) -> Grid | None:
+    """A file's cells; None for Parquet."""
     kind, start = reading.file_kind(path)
-    if kind == "parquet":
-        return None, ","
     if kind == "workbook":
-        return workbook_grid(path, reading.TableOptions())[0], ","
-    return text_grid(path, start, reading.TableOptions(encoding=json.detect_encoding(start)))[:2]
+        return workbook_grid(path, reading.TableOptions())
+    options = reading.TableOptions(encoding=json.detect_encoding(start))
+    return None if kind == "parquet" else text_grid(path, start, options)
 
 
 def _layout(grid: Grid) -> tuple[list[str], Flags]:
@@ -96,7 +94,7 @@ class StrictTable:
 
     def __init__(self, source: Any) -> None:
         try:
-            self._grid, self._separator = _grid(source) if isinstance(source, Path) else (None, ",")
+            self._grid = _grid(source) if isinstance(source, Path) else None
             if self._grid is not None:
                 self._header, self._rows = _layout(self._grid)
             else:
@@ -159,14 +157,15 @@ class StrictTable:
 
     def numbers(self, *columns: str) -> list[Floats]:
         """Columns of numbers with one decimal mark; an empty cell is NaN."""
-        if (grid := self._grid) is not None and self._separator != ";":
+        separator = self._grid.separator if self._grid else ","
+        if (grid := self._grid) and separator != ";":
             places = [np.arange(len(self._header)) == self._header.index(name) for name in columns]
             if not any((grid.signs[grid.codes[at][0, self._rows]] & OTHER).any() for at in places):
                 return [grid.numbers(at, self._rows, whole=False)[:, 0] for at in places]
         chosen = list(map(self._column, columns))
         texts = [pd.Series(c.unique(), dtype=object) for c in chosen if c.dtype.kind == "O"]
-        has_comma = self._separator == ";" or any("," in str(c) for cells in texts for c in cells)
-        mark, doubts = reading.decimal_mark(texts, self._separator, None if has_comma else ".")
+        has_comma = separator == ";" or any("," in str(c) for cells in texts for c in cells)
+        mark, doubts = reading.decimal_mark(texts, separator, None if has_comma else ".")
         if doubts:
             raise ValueError("its commas could mark decimals or thousands; write numbers as 1204.5")
         return [self._numbers(column, mark or ".") for column in chosen]
@@ -183,10 +182,8 @@ class StrictTable:
         """A column to be written again: as numbers if it is no list of codes, or else as it is."""
         codes, cells = distinct(self._column(column))
         if cells.dtype.kind != "O":
-            return Coded(
-                codes,
-                pa.array(cells.to_timestamp() if isinstance(cells, pd.PeriodIndex) else cells),
-            )
+            cells = cells.to_timestamp() if isinstance(cells, pd.PeriodIndex) else cells
+            return Coded(codes, pa.array(cells))
         texts = reading.as_text(pd.Series(cells))
         if all(map(is_blank, texts[~texts.map(is_number)])) and not texts.str.match(r"0\d").any():
             values = np.empty(len(cells))

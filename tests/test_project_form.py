@@ -84,7 +84,7 @@ def test_each_room_imports_only_what_it_may():
 STAGES = [
     *(f"airas_eval/reading/{name}" for name in "terms cells files __init__".split()),
     *(f"autohybts/reading/{name}" for name in "flags options sources layout inputs".split()),
-    *(f"autohybts/reading/{name}" for name in "series panel plans updates cuts parts".split()),
+    *(f"autohybts/reading/{name}" for name in "series panel updates cuts parts".split()),
 ]
 
 

@@ -9,7 +9,6 @@ __all__ = ['frame_table', 'file_kind', 'is_table', 'read_table', 'DateStyle', 'R
 # %% ../../nbs/40_reading/90_reading_api.ipynb #96205a99
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -110,16 +109,13 @@ def file_kind(path: Path) -> tuple[str, bytes]:
 def _file_table(path: Path, options: TableOptions) -> Table:
     kind, signature = file_kind(path)
     if kind == "workbook":
-        grid, epoch = workbook_grid(path, options)
-        return replace(find_table(grid, options), epoch=epoch)
+        return find_table(workbook_grid(path, options), options)
     if options.sheet is not None:
         raise OptionError(f"Choosing a sheet needs a workbook, and {path.name} is not one.")
-    if kind != "text":
-        refuse_options(options, ["skip_rows"], "text files and workbooks")
-        return frame_table(*parquet_frame(path, options))
-    grid, separator, notes = text_grid(path, signature, options)
-    table = find_table(grid, options)
-    return replace(table, separator=separator, notes=notes + table.notes)
+    if kind == "text":
+        return find_table(text_grid(path, signature, options), options)
+    refuse_options(options, ["skip_rows"], "text files and workbooks")
+    return frame_table(*parquet_frame(path, options))
 
 
 def is_table(source: Any) -> bool:

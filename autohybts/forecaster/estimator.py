@@ -43,9 +43,8 @@ from autohybts.planning.scenarios import named_plans, planned
 from autohybts.reading.options import Names, ReadOptions, as_list
 from autohybts.reading.panel import to_panel
 from autohybts.reading.parts import read_in_parts
-from autohybts.reading.plans import with_plan
 from autohybts.reading.sources import collected
-from autohybts.reading.updates import with_rows
+from autohybts.reading.updates import with_plan, with_rows
 from autohybts.reporting.frames import as_given, with_form
 from autohybts.reporting.outlook import Results
 

@@ -15,8 +15,8 @@ from typing import Any
 from autohybts.data.known import require_known
 from autohybts.data.panel import Panel
 from autohybts.errors import ConfigurationError
-from autohybts.reading.plans import with_plan
 from autohybts.reading.sources import errors_about
+from autohybts.reading.updates import with_plan
 
 # %% ../../nbs/56_planning/03_scenarios.ipynb #dda2f580
 def named_plans(future: Any) -> dict[str, Any]:

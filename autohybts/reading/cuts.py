@@ -128,13 +128,8 @@ def _table_cutter(layout: Layout, clock: Clock) -> Cut:
     stated = {name: getattr(options, name) for name in kept_as_found}
     stated |= {"time_col": roles.time or None, "decimal": options.decimal or "."}
     stated["future"] = None  # it follows the whole table, not the cut
-    if (
-        roles.ids
-        or roles.beside
-        or options.one_series
-        or clock.options.target
-        or not options.target
-    ):
+    is_wide = not (roles.ids or roles.beside or options.one_series)
+    if not is_wide or clock.options.target or not options.target:
         stated["target"] = roles.targets or None  # else every column is judged afresh
 
     def cut(age: int, horizon: int) -> tuple[Any, dict[str, Any]]:

@@ -24,7 +24,7 @@ from autohybts.parallel import Task, Value, Workers
 from autohybts.progress import report, watching
 from autohybts.reading.layout.records import Records, compact_groups, natural_order
 from autohybts.reading.options import ReadOptions, as_list, stated
-from autohybts.reading.panel import implied, lay_out, read_records
+from autohybts.reading.panel import add_unsold, implied, lay_out, pop_blank, read_records
 from autohybts.reading.series.gaps import Votes, gap_votes, settle_gaps
 from autohybts.reading.series.periods import Calendars, DateSummary, summarize_dates
 from autohybts.reading.sources import own_errors
@@ -48,7 +48,9 @@ class Part:
         return frame_table(*parquet_frame(self.folder, TableOptions(), self.files, columns))
 
     def records(self) -> tuple[dict[str, Records], Panel]:
-        return read_records(self.table(), self.options)[:2]
+        given, panel, _ = read_records(self.table(), self.options)
+        add_unsold(pop_blank(given), panel, nearest=True)  # only noted, as the panel has no series
+        return given, panel
 
     def panel(self) -> Panel:
         given, panel = self.records()
@@ -134,10 +136,8 @@ def _summarize(part: Part) -> list[tuple[_Rank, DateSummary, Votes]]:
     given, panel = part.records()
     if not given:
         return []
-    dates, longest = (
-        summarize_dates(given.values()),
-        max(given, key=lambda name: len(given[name].stamps)),
-    )
+    dates = summarize_dates(given.values())
+    longest = max(given, key=lambda name: len(given[name].stamps))
     votes = gap_votes(given.values(), Calendars([dates], part.options))
     return [(_ranks(panel.keys)[longest], dates, votes)]
 

@@ -82,11 +82,13 @@ def read_table(source: Any, options: ReadOptions) -> Table:
     shared = ("sheet", "encoding", "skip_rows", "decimal", "date_format")
     stated = TableOptions(
         **{name: getattr(options, name) for name in shared},
-        text=as_list(options.id_col) + as_list(options.time_col),
+        text=as_list(options.id_col, options.time_col),
         across=options.layout == "across",
         progress=partial(report, "Reading"),
     )
     table = reading.read_table(collected(source), stated)
     pa.default_memory_pool().release_unused()  # or Arrow keeps it from NumPy for good
-    advice = " If names look garbled, use --encoding." * (table is not source)
-    return replace(table, notes=[n + advice * n.startswith("The text was") for n in table.notes])
+    if not table.guessed_encoding:
+        return table
+    note = f"The text was read as {table.guessed_encoding}. If names look garbled, use --encoding."
+    return replace(table, notes=[note, *table.notes], guessed_encoding=None)

@@ -8,7 +8,7 @@ __all__ = ['INTEGER', 'DECIMAL', 'EMPTY', 'OTHER', 'TWO_WAYS', 'POINT', 'COMMA',
 # %% ../../../nbs/40_reading/files/01_grid.ipynb #aacae9a8
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -19,6 +19,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from airas_eval.reading.cells.codes import Codes, Flags, categorical, code_type, narrow
+from airas_eval.reading.cells.dates import DateStyle
 from airas_eval.reading.terms import check_shape
 
 # %% ../../../nbs/40_reading/files/01_grid.ipynb #9f90ef5f
@@ -49,6 +50,9 @@ class Grid:
     codes: Codes  # (columns, rows); 0 past the end of a row
     cells: Any  # Arrow's array of the texts, with a null first
     stored: Mapping[str, Any] = field(default_factory=dict)  # a sheet's numbers and dates, by text
+    separator: str = ","
+    epoch: str = DateStyle.epoch
+    guessed_encoding: str | None = None  # unless it was stated, or is UTF-8
 
     @cached_property
     def signs(self) -> NDArray[np.uint8]:
@@ -100,7 +104,7 @@ class Grid:
         """The grid with other cells in one column."""
         codes, added = self.codes.astype(np.int32), pa.array(map(str, texts), self.cells.type)
         codes[at] = len(self.cells) + np.arange(len(added))
-        return Grid(codes, pa.concat_arrays([self.cells, added]), self.stored)
+        return replace(self, codes=codes, cells=pa.concat_arrays([self.cells, added]))
 
 # %% ../../../nbs/40_reading/files/01_grid.ipynb #e7eb8071
 def grid_of(columns: list[Any], loose: Mapping[int, list[str]]) -> Grid:

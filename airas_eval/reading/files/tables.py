@@ -43,6 +43,7 @@ class Table:
     separator: str = ","
     epoch: str = DateStyle.epoch
     categories: Sequence[str] = ()  # the columns that their source declares to be categorical
+    guessed_encoding: str | None = None
 
 
 def column_names(header: Sequence[Any]) -> list[str]:
@@ -202,15 +203,10 @@ def _stack(others: _Others, body: _Body, titles: list[Any]) -> list[tuple[list[A
     start, is_data, key = body.is_data.argmax(), body.is_data, body.key
 
     def is_header(at: int, row: list[Any]) -> bool:
-        is_apart = row[key] == titles[key] or (
-            at - 1 in others and len(_filled(others[at - 1])) < 2
-        )
-        return (
-            is_apart
-            and row[key] != ""
-            and len(_filled(row)) > 1
-            and all(map(_is_word, _filled(row)))
-        )
+        follows_gap = at - 1 in others and len(_filled(others[at - 1])) < 2
+        if row[key] == "" or not (row[key] == titles[key] or follows_gap):
+            return False
+        return len(_filled(row)) > 1 and all(map(_is_word, _filled(row)))
 
     if not (body.dated or labels.names_time(titles[key])):
         return []
@@ -316,4 +312,4 @@ def find_table(grid: Grid, options: TableOptions) -> Table:
         frame.insert(0, column_names([*frame, "heading"])[-1], headings[frame.index - 1].array)
     skipped = (at for at in others if not kept[at] and at != header)
     texts = {at + 1: " ".join(map(str, _filled(others[at]))) for at in skipped}
-    return Table(frame, skipped_note(texts))
+    return Table(frame, skipped_note(texts), grid.separator, grid.epoch, (), grid.guessed_encoding)

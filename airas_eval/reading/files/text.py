@@ -11,6 +11,7 @@ import io
 import re
 import zlib
 from collections.abc import Iterator
+from dataclasses import replace
 from importlib import import_module
 from itertools import islice
 from lzma import LZMAError
@@ -97,15 +98,13 @@ def _survey(file: IO[bytes]) -> tuple[bytes, int, int]:
         check_size(size := size + len(block), MAX_BYTES, "bytes")
         check_shape(n_lines := n_lines + block.count(b"\n"), 1)
         if not is_conclusive:  # the last byte of a cut may be half a character of UTF-16
-            sample, is_conclusive = (
-                block[:-1] if len(block) > _BLOCK else block,
-                not block.isascii(),
-            )
+            sample = block[:-1] if len(block) > _BLOCK else block
+            is_conclusive = not block.isascii()
     file.seek(0)
     return sample, size, n_lines + 1
 
 
-def _read(file: IO[bytes], options: TableOptions) -> tuple[Grid, str, list[str]]:
+def _read(file: IO[bytes], options: TableOptions) -> Grid:
     sample, size, n_lines = _survey(file)
     encoding = options.encoding or guess_bytes(sample)[1]
     size = min(max(_BLOCK, _BLOCK_ROWS * size // n_lines), 2**27)
@@ -115,16 +114,15 @@ def _read(file: IO[bytes], options: TableOptions) -> tuple[Grid, str, list[str]]
         if "\0" in (text := skipped + next(texts, "").lstrip("\ufeff") or "\n"):
             raise UnicodeError(f"as {encoding}, it holds null characters")
         separator = _separator(text, options.decimal)
-        grid = stacked(
-            _blocks(texts, text, separator, lambda done: options.progress(done, n_lines)), n_lines
-        )
+        blocks = _blocks(texts, text, separator, lambda done: options.progress(done, n_lines))
+        grid = stacked(blocks, n_lines)
     is_sure = options.encoding or encoding.startswith("utf-8")
-    notes = [] if is_sure else [f"The text was read as {encoding.removeprefix('sloppy-')}."]
-    return grid, separator, notes
+    guess = None if is_sure else encoding.removeprefix("sloppy-")
+    return replace(grid, separator=separator, guessed_encoding=guess)
 
 
-def text_grid(path: Path, signature: bytes, options: TableOptions) -> tuple[Grid, str, list[str]]:
-    """The rows of a delimited text file, those to skip left empty; its separator; and notes."""
+def text_grid(path: Path, signature: bytes, options: TableOptions) -> Grid:
+    """The rows of a delimited text file, those to skip left empty."""
     with import_module(_COMPRESSED.get(signature[:3], "io")).open(path, "rb") as file:
         try:
             return _read(file, options)

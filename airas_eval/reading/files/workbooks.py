@@ -16,7 +16,6 @@ from datetime import time, timedelta
 from pathlib import Path
 from typing import Any
 
-from airas_eval.reading.cells.dates import DateStyle
 from airas_eval.reading.cells.numbers import UNCOMPUTED, has_number
 from airas_eval.reading.files.grid import Grid, grid_of
 from airas_eval.reading.terms import MAX_BYTES, MAX_LOOSE_CELLS, ReadError, TableOptions, check_size
@@ -132,8 +131,8 @@ def _choice(sheets: dict[str, Any]) -> Any:
     return sheets[(tables or list(sheets))[0]]
 
 # %% ../../../nbs/40_reading/files/03_workbooks.ipynb #29750918
-def workbook_grid(path: Path, options: TableOptions) -> tuple[Grid, str]:
-    """The rows of one sheet of an Excel or OpenDocument workbook, and the date of its day 0."""
+def workbook_grid(path: Path, options: TableOptions) -> Grid:
+    """The rows of one sheet of an Excel or OpenDocument workbook."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     sheet = options.sheet
@@ -146,6 +145,7 @@ def workbook_grid(path: Path, options: TableOptions) -> tuple[Grid, str]:
             wanted = "visible sheet of cells" if sheet is None else f"sheet {sheet!r}"
             raise ReadError(f"There is no {wanted}. Sheets: {', '.join(names)}.")
         chosen = _choice({n: book.get_sheet_by_name(n) for n in ([sheet] if sheet else names)})
-        return _grid(chosen, options.skip_rows or 0), "1904-01-01" if from_1904 else DateStyle.epoch
+        grid = _grid(chosen, options.skip_rows or 0)
+        return replace(grid, epoch="1904-01-01") if from_1904 else grid
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise ReadError(f"{path.name} cannot be read as a workbook: {error}.") from None

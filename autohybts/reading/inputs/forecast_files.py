@@ -21,8 +21,13 @@ from autohybts.arrays import FloatArray
 from autohybts.data.panel import Panel
 from autohybts.errors import DataValidationError
 from autohybts.reading.inputs.edited_plans import AS_MADE, EDITED, FORECASTS, PLAN, edited_plan
-from autohybts.reading.inputs.forecast_dates import date_roles, forecast_dates
-from autohybts.reading.inputs.matching import GRAND_TOTAL_ID, same_names, series_of_rows
+from autohybts.reading.inputs.matching import (
+    GRAND_TOTAL_ID,
+    date_roles,
+    forecast_dates,
+    same_names,
+    series_of_rows,
+)
 from autohybts.reading.layout.records import Column
 from autohybts.reading.layout.shapes import fill_labels, unfold
 from autohybts.reading.options import ReadOptions, as_list, called, listing
@@ -82,11 +87,13 @@ def _table(source: Any, options: ReadOptions, sheet: str | None) -> tuple[Table,
     try:
         return read_table(source, options), None
     except DataValidationError as error:
-        sheets = getattr(error.__cause__, "choices", [])
+        if not (sheets := getattr(error.__cause__, "choices", [])):
+            raise
         ours = [FORECASTS] * ({FORECASTS, PLAN} <= {*sheets})
         named = called(sheets, sheet or "") or ours or list(filter(_says_forecast, sheets))
         if len(named) != 1:
-            raise DataValidationError(str(error).replace("--sheet", "--forecast-sheet")) from None
+            advice = "Choose one with --forecast-sheet."
+            raise DataValidationError(f"{error.__cause__} {advice}") from None
         return read_table(source, replace(options, sheet=named[0])), named[0]
 
 
@@ -128,11 +135,8 @@ def _wide(sheet: _Sheet, frame: pd.DataFrame) -> pd.DataFrame | None:
     dates, matched = sheet.dates.loc[frame.index], same_names(frame.columns, known)
     if not matched or dates.dropna().duplicated().mean() > 0.3:
         return None
-    names = [
-        n
-        for n in frame.columns
-        if n in matched or (len(known) > 1 and mostly(frame[n], has_number))
-    ]
+    several = len(known) > 1
+    names = [n for n in frame.columns if n in matched or (several and mostly(frame[n], has_number))]
     long = dates.iloc[np.tile(np.arange(len(frame)), len(names))]
     ids = np.repeat(np.array([matched.get(name, name) for name in names], object), len(frame))
     return long.assign(series_id=ids, y_pred=np.concatenate(sheet.numbers(frame, names)))
@@ -196,11 +200,8 @@ def read_forecasts(
 ) -> ForecastFile:
     """Every forecast in one file, with its series named as in `actuals`."""
     table, chosen = _table(source, ReadOptions(date_format=options.date_format), sheet_name)
-    if (
-        edits
-        and chosen in (FORECASTS, PLAN)
-        and (grids := edited_plan(source, options, chosen == PLAN))
-    ):
+    is_ours = chosen in (FORECASTS, PLAN)
+    if edits and is_ours and (grids := edited_plan(source, options, chosen == PLAN)):
         table, chosen, columns = grids, PLAN, [AS_MADE, EDITED]
     sheet = _Sheet(table, options, actuals)
     sheet.notes += [f"The sheet {chosen!r} was read."] * bool(chosen)
@@ -208,9 +209,8 @@ def read_forecasts(
     forecasts = {}
     scenarios = "scenario" in frame and called(frame, "y_pred", EDITED) and stated == columns
     for name, own in frame.groupby(as_text(frame["scenario"]), sort=False) if scenarios else ():
-        for column, found in _long(
-            sheet, own.drop(columns="scenario"), stated or ["y_pred"]
-        ).items():
+        rest = own.drop(columns="scenario")
+        for column, found in _long(sheet, rest, stated or ["y_pred"]).items():
             forecasts[f"{name}, {column}" if stated[1:] else str(name)] = found
     forecasts = forecasts or (_long(sheet, frame, stated) if stated else {})
     for label in [name for name in columns if not called(stated, name)]:

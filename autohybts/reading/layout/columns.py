@@ -300,10 +300,8 @@ def assign_roles(frame: pd.DataFrame, options: ReadOptions) -> Roles:
     static = stated(frame.columns, labels, "--static")
     if len(set(taken := sum(named, _others(static, ids)))) < len(taken):
         raise DataValidationError(f"{', '.join(flags)} and --static must name different columns.")
-    free, roles = (
-        _others(frame.columns, taken),
-        Roles(time, ids, targets, known, past, available, static),
-    )
+    free = _others(frame.columns, taken)
+    roles = Roles(time, ids, targets, known, past, available, static)
     if options.layout == "wide":
         return replace(roles, targets=targets + [n for n in free if mostly(frame[n], has_number)])
     kinds = frame.dtypes[free[WIDE:]]

@@ -44,9 +44,8 @@ class Records:
     static: Mapping[str, str] = field(default_factory=dict)
 
     def take(self, rows: Any) -> Self:
-        known, past = (
-            {n: cells[rows] for n, cells in one.items()} for one in (self.known, self.past)
-        )
+        known = {name: cells[rows] for name, cells in self.known.items()}
+        past = {name: cells[rows] for name, cells in self.past.items()}
         stamps, values = self.stamps[rows], self.values[rows]
         return replace(self, stamps=stamps, values=values, known=known, past=past)
 

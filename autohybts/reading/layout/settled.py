@@ -56,12 +56,10 @@ def _known_note(frame: pd.DataFrame, roles: Roles, dates: Dates, codes: Codes) -
         return []
     flags = " ".join(f"--known {shlex.quote(name)}" for name in ahead[:5])
     fate = "forecast as series" if set(ahead) & set(roles.targets) else "not used"
-    return [
-        ForecastingNote(
-            f"In the last rows {ended[0]!r} is empty, but not {listing(ahead, 5)}, which were {fate}. "
-            f"If they are known ahead, use {flags}."
-        )
-    ]
+    seen = (
+        f"In the last rows {ended[0]!r} is empty, but not {listing(ahead, 5)}, which were {fate}."
+    )
+    return [ForecastingNote(f"{seen} If they are known ahead, use {flags}.")]
 
 # %% ../../../nbs/52_reading/layout/15_layout.ipynb #f44e4300
 @dataclass(frozen=True)
@@ -84,10 +82,9 @@ def _cells(table: Table, roles: Roles, options: ReadOptions) -> dict[str, Any]:
             n for n in roles.known if n in table.categories or _holds_categories(cleared[n])
         ]
     numeric = (frame[n] for n in roles.targets + roles.known + roles.past if n not in categorical)
-    mark, notes = (
-        (options.decimal, []) if options.decimal else decimal_mark(numeric, table.separator)
-    )
-    table.notes.extend(notes)
+    if not (mark := options.decimal):
+        mark, notes = decimal_mark(numeric, table.separator)
+        table.notes.extend(notes)
     return {"categorical": categorical, "decimal": mark}
 
 

@@ -70,14 +70,8 @@ def _tells_apart(frame: pd.DataFrame, name: str, written: BoolArray) -> bool:
 
 def fill_labels(frame: pd.DataFrame, options: ReadOptions) -> tuple[pd.DataFrame, list[str]]:
     """The table with its labels on every row, and a note if any were added."""
-    values = called(
-        frame,
-        *as_list(options.target),
-        *as_list(options.known),
-        *as_list(options.past),
-        *as_list(options.available),
-    )
-    keys = called(frame, *as_list(options.id_col), *as_list(options.time_col))
+    values = called(frame, *as_list(options.target, options.known, options.past, options.available))
+    keys = called(frame, *as_list(options.id_col, options.time_col))
     filled = {}
     for at, name in enumerate(frame.columns[:-1][:20]):
         blank = empty(column := frame[name])

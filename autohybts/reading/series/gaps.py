@@ -38,6 +38,10 @@ def _nations(years: range) -> dict[str, IntArray]:
         return {code: day_numbers([*country_holidays(code, years=years)]) for code in codes}
 
 
+def _is_daily(calendar: Calendar) -> bool:
+    return (calendar.unit, calendar.every) == ("time", DAY)
+
+
 def _days(periods: IntArray, calendar: Calendar) -> tuple[pd.DatetimeIndex, pd.Series]:
     """Every day from the first to the last, and whether it is absent."""
     every = np.arange(periods[0], periods[-1] + 1)
@@ -48,13 +52,13 @@ def _days(periods: IntArray, calendar: Calendar) -> tuple[pd.DatetimeIndex, pd.S
 def _nation(periods: IntArray, calendar: Calendar) -> str | None:
     """The country whose public holidays are, by and large, the absent days of the last years."""
     days, absent = _days(periods[-1000:], calendar)
+    if absent.sum() < 6:
+        return None
     numbers, merits = day_numbers(days), {}
-    for code, own in (
-        _nations(range(days[0].year, days[-1].year + 1)).items() if absent.sum() >= 6 else ()
-    ):
+    for code, own in _nations(range(days[0].year, days[-1].year + 1)).items():
         named = np.isin(numbers, own)
         merits[code] = np.sum(named & absent.to_numpy()) / np.sum(named | absent.to_numpy())
-    return max(merits, key=merits.__getitem__) if max(merits.values(), default=0) >= 0.7 else None
+    return max(merits, key=merits.__getitem__) if max(merits.values()) >= 0.7 else None
 
 
 def _holiday_share(periods: IntArray, calendar: Calendar, place: str | None) -> float:
@@ -104,8 +108,7 @@ def _verdict(
         return ""
     is_flow = bool(words & _FLOWS) or options.duplicates == "sum"
     change = np.median(np.abs(np.diff(values))) / np.median(positive)
-    is_daily = (calendar.unit, calendar.every) == ("time", DAY)
-    may_close = is_daily and share < 0.08 and (is_flow or change > 0.025)
+    may_close = _is_daily(calendar) and share < 0.08 and (is_flow or change > 0.025)
     if may_close and _holiday_share(periods, calendar, options.holidays) > 0.5:
         return "closed"
     if is_flow and any(share >= least and change >= size for least, size in _IDLE):
@@ -178,16 +181,10 @@ def settle_gaps(calendars: Calendars, votes: Votes, notes: list[str]) -> None:
     others = {name: one for name, one in found.items() if one not in (usual, "doubt")}
     missing: Any = calendars.options.missing or ({"": usual} | others if others else usual)
     calendars.options = options = replace(calendars.options, missing=missing)
-    if (
-        options.missing_in("") == "closed"
-        and calendars.pooled
-        and not (options.holidays or options.calendar)
-    ):
-        calendar = calendars.pooled[0]
-        is_daily = (calendar.unit, calendar.every) == ("time", DAY)
-        if is_daily and (
-            place := _nation(np.unique(calendar.periods(calendars.dates, True)), calendar)
-        ):
+    lacks_place = options.missing_in("") == "closed" and not (options.holidays or options.calendar)
+    if lacks_place and calendars.pooled and _is_daily(calendar := calendars.pooled[0]):
+        periods = np.unique(calendar.periods(calendars.dates, True))
+        if place := _nation(periods, calendar):
             calendars.options = replace(options, holidays=place)
             notes.append(
                 f"The absent days are the public holidays of {place}, which were used. --holidays names others."

@@ -35,11 +35,8 @@ def recent_rows(given: Mapping[str, Records], calendars: Calendars) -> pd.DataFr
     tables = []
     for name, rows in given.items():
         if calendars.is_alike(rows.stamps):
-            kept = (
-                (calendar.periods(rows.stamps) > last - _KEPT)
-                & ~np.isnan(rows.values)
-                & ~rows.stamps.isin(calendars.far)
-            )
+            is_recent = calendar.periods(rows.stamps) > last - _KEPT
+            kept = is_recent & ~np.isnan(rows.values) & ~rows.stamps.isin(calendars.far)
             own = {"series_id": name, "stamp": rows.stamps[kept], "value": rows.values[kept]}
             tables.append(pd.DataFrame(own | {_PAST + n: x[kept] for n, x in rows.past.items()}))
     return pd.concat(tables, ignore_index=True)

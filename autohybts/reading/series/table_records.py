@@ -23,8 +23,7 @@ from autohybts.data.frequency import months_in
 from autohybts.data.panel import MAX_SERIES, TARGET, Panel
 from autohybts.errors import DataValidationError
 from autohybts.reading.inputs.known import read_future, read_known
-from autohybts.reading.inputs.past import read_past, read_static
-from autohybts.reading.inputs.stock_outs import count_as_periods, sold_out
+from autohybts.reading.inputs.past import count_as_periods, read_past, read_static, sold_out
 from autohybts.reading.layout.columns import Roles
 from autohybts.reading.layout.records import (
     FORMULAS,
