@@ -222,6 +222,13 @@ class PickledOnce(Generic[Task, Value]):
 _LARGEST_BATCH, _BATCHES_EACH = 128, 16  # so that no worker is left long with the last one
 
 
+def _run_here(function: Callable[[Task], Value], index: int, task: Task) -> Outcome[Task, Value]:
+    try:
+        return Outcome(index, task, function(task))
+    except Exception as error:
+        return Outcome(index, task, error=error)
+
+
 def _run_batch(
     function: Callable[[Task], Value], tasks: Sequence[Task]
 ) -> list[tuple[Value | None, BaseException | None]]:
@@ -240,7 +247,7 @@ class Workers:
     ) -> Iterator[Outcome[Task, Value]]:
         """The outcome of `function(task)` for every task, in order of completion."""
         if self.executor is None:
-            return self._map_here(function, tasks)
+            return (_run_here(function, index, task) for index, task in enumerate(tasks))
         return self._map_on(self.executor, partial(_run_checked, _installed(), function), tasks)
 
     def map_batched(
@@ -251,7 +258,7 @@ class Workers:
         A task whose worker dies is tried once more.
         """
         if self.executor is None:
-            yield from self._map_here(function, tasks)
+            yield from self.map(function, tasks)
             return
         size = max(1, min(_LARGEST_BATCH, len(tasks) // (_BATCHES_EACH * self.capacity)))
         batches = (tasks[start : start + size] for start in range(0, len(tasks), size))
@@ -271,16 +278,6 @@ class Workers:
         """What `map_batched` gives, in the order of the tasks; the first error is raised."""
         done = {outcome.index: outcome.result() for outcome in self.map_batched(function, tasks)}
         return [done[index] for index in range(len(tasks))]
-
-    def _map_here(
-        self, function: Callable[[Task], Value], tasks: Iterable[Task]
-    ) -> Iterator[Outcome[Task, Value]]:
-        for index, task in enumerate(tasks):
-            try:
-                outcome = Outcome(index, task, function(task))
-            except Exception as error:
-                outcome = Outcome(index, task, error=error)
-            yield outcome
 
     def _map_on(
         self, executor: Executor, function: Callable[[Task], Value], tasks: Iterable[Task]
@@ -330,11 +327,11 @@ def open_workers(
             if not (threads := sum(executor.nthreads().values())):
                 warnings.warn("The cluster has no workers yet; waiting for one.", stacklevel=1)
             # Twice the threads, so that no worker waits for the network between tasks.
-            capacity = 2 * threads or _count_jobs(-1)
-            yield Workers(_Cluster(executor), jobs if jobs > 1 else capacity)
-        elif executor is not None:
-            capacity = getattr(executor, "_max_workers", None) or _count_jobs(-1)
-            yield Workers(executor, jobs if jobs > 1 else capacity)
+            executor, capacity = _Cluster(executor), 2 * threads
+        else:
+            capacity = getattr(executor, "_max_workers", 0)
+        if executor is not None:
+            yield Workers(executor, jobs if jobs > 1 else capacity or _count_jobs(-1))
         elif count > 1:
             processes = _LocalProcesses(count)
             stack.callback(processes.shutdown, cancel_futures=True)

@@ -13,12 +13,11 @@ from typing import Any
 # %% ../../nbs/63_benchmarks/99_benchmarks_api.ipynb #7bc45f18
 _HOMES = {
     "ablation.audit": ["audit_table", "plot_audit"],
-    "ablation.cases": ["AblationCase", "benchmark_cases", "synthetic_cases"],
+    "ablation.cases": ["AblationCase", "benchmark_cases", "data_cases", "synthetic_cases"],
     "ablation.comparison": ["ProcedureComparison", "compare_procedures"],
     "ablation.config": ["AblationConfig", "load_config"],
     "ablation.design": ["ABLATION_SCHEMA", "PROCEDURES", "ablation_protocol"],
     "ablation.joining": ["join_ablations"],
-    "ablation.own_data": ["data_cases"],
     "ablation.plots": ["plot_gain", "plot_gain_against_cost"],
     "ablation.report": ["ablation_report", "ablation_uncertainty"],
     "ablation.run": ["run_ablation", "run_case"],

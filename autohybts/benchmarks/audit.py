@@ -19,6 +19,7 @@ from autohybts.benchmarks.study.printed import PrintedTable
 from autohybts.console import run_command
 from autohybts.errors import ConfigurationError
 from autohybts.files import atomic_path, require_writable, write_json
+from autohybts.reading.flags import flag_group
 
 # %% ../../nbs/63_benchmarks/02_audit_command.ipynb #5e56f735
 _HEADINGS = {
@@ -42,20 +43,19 @@ def _overview(table: pd.DataFrame) -> PrintedTable:
     return PrintedTable(caption, list(_HEADINGS.values()), cells.to_numpy().tolist(), note=note)
 
 
-def _audit(arguments: argparse.Namespace) -> int:
-    config, folder = load_config(arguments.config), arguments.outdir
+def _audit(design: Path, folder: Path, plot: bool) -> int:
+    config = load_config(design)
     if not config.development_only:
         raise ConfigurationError(
-            f"{arguments.config} does not describe a pilot. Set development_only to true in it."
+            f"{design} does not describe a pilot. Set development_only to true in it."
         )
-    for name in "audit.csv", "audit.json", *["audit.png"] * arguments.plot:
-        require_writable(folder / name, arguments.config, config.file)
+    for name in "audit.csv", "audit.json", *["audit.png"] * plot:
+        require_writable(folder / name, design, config.file)
     cases = list(config.cases())
     table = announce_audit(cases, folder / "audit.csv")
-    record = {"configuration": config.arguments()["configuration"]}
-    record["cases"] = [case.describe() for case in cases]
-    write_json(folder / "audit.json", {"schema": "autohybts-audit/1"} | record)
-    if arguments.plot:
+    record = {"schema": "autohybts-audit/1", "configuration": config.arguments()["configuration"]}
+    write_json(folder / "audit.json", record | {"cases": [case.describe() for case in cases]})
+    if plot:
         with atomic_path(folder / "audit.png") as scratch:
             plot_audit(cases).savefig(scratch, dpi=120)
     print(_overview(table).text())
@@ -67,26 +67,14 @@ def _audit(arguments: argparse.Namespace) -> int:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Audit a development pilot from the command line."""
-    parser = argparse.ArgumentParser(
-        description="Check that a pilot study's series are sound and long enough, without training anything."
-    )
-    add = parser.add_argument
-    add(
-        "--config",
-        type=Path,
-        required=True,
-        metavar="FILE.json",
-        help="read the pilot's design from this file",
-    )
-    add(
-        "--outdir",
-        type=Path,
-        required=True,
-        metavar="DIR",
-        help="write audit.csv and audit.json here",
-    )
-    add("--plot", action="store_true", help=f"also plot up to {MOST_PLOTTED} series in audit.png")
-    return run_command(partial(_audit, parser.parse_args(argv)))
+    about = "Check that a pilot study's series are sound and long enough, without training."
+    parser = argparse.ArgumentParser(description=about)
+    add = flag_group(parser, "the audit")
+    add("--config FILE.json", "read the pilot's design from this file", type=Path, required=True)
+    add("--outdir DIR", "write audit.csv and audit.json here", type=Path, required=True)
+    add("--plot", f"also plot up to {MOST_PLOTTED} series in audit.png", action="store_true")
+    arguments = parser.parse_args(argv)
+    return run_command(partial(_audit, arguments.config, arguments.outdir, arguments.plot))
 
 # %% ../../nbs/63_benchmarks/02_audit_command.ipynb #89d9998a
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ import inspect
 import re
 from functools import partial
 from pathlib import Path
-from typing import Any, overload
+from typing import Any, TypedDict, Unpack, overload
 
 import pandas as pd
 
@@ -32,29 +32,21 @@ def _choose_cache(
     return CacheManager(cache.root, offline=True) if offline else cache
 
 # %% ../../nbs/62_datasets/07_loading.ipynb #01438104
+class _Options(TypedDict, total=False):
+    split: str
+    offline: bool
+    cache_dir: str | Path | None
+    cache: CacheManager | None
+    with_test: bool
+
+
 @overload
 def load_benchmark(
-    name: str,
-    subset: str,
-    *,
-    split: str = ...,
-    series_id: None = None,
-    offline: bool = ...,
-    cache_dir: str | Path | None = ...,
-    cache: CacheManager | None = ...,
-    with_test: bool = ...,
+    name: str, subset: str, *, series_id: None = None, **options: Unpack[_Options]
 ) -> BenchmarkDataset: ...
 @overload
 def load_benchmark(
-    name: str,
-    subset: str,
-    *,
-    split: str = ...,
-    series_id: str,
-    offline: bool = ...,
-    cache_dir: str | Path | None = ...,
-    cache: CacheManager | None = ...,
-    with_test: bool = ...,
+    name: str, subset: str, *, series_id: str, **options: Unpack[_Options]
 ) -> BenchmarkSeries: ...
 def load_benchmark(
     name: str,  # "m3", "m4" or "tourism"
@@ -80,11 +72,9 @@ _LAST_M3_NUMBER = {"yearly": 645, "quarterly": 1401, "monthly": 2829, "other": 3
 def _subset_of(benchmark: str, series_id: str) -> str:
     require_choice("benchmark", benchmark, PROVIDERS)
     if re.fullmatch(r"[A-Z]\d+", series_id):
+        letter, number = series_id[0].lower(), int(series_id[1:])
         for subset in PROVIDERS[benchmark].subsets:
-            if benchmark == "m3":
-                if int(series_id[1:]) <= _LAST_M3_NUMBER[subset]:
-                    return subset
-            elif subset[0].upper() == series_id[0]:
+            if number <= _LAST_M3_NUMBER[subset] if benchmark == "m3" else subset[0] == letter:
                 return subset
     raise ConfigurationError(
         f"{benchmark} has no series {series_id!r}. Ids look like m3:N1402, m4:D1 and tourism:M1."

@@ -10,6 +10,7 @@ import argparse
 import importlib
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from typing import Any
 import pandas as pd
 
 from autohybts.benchmarks.ablation.audit import announce_audit
+from autohybts.benchmarks.ablation.cases import READING
 from autohybts.benchmarks.ablation.comparison import ProcedureComparison, compare_procedures
 from autohybts.benchmarks.ablation.config import (
     DATASETS,
@@ -26,16 +28,15 @@ from autohybts.benchmarks.ablation.config import (
     parse_config,
 )
 from autohybts.benchmarks.ablation.design import PROCEDURES
-from autohybts.benchmarks.ablation.own_data import READING
-from autohybts.benchmarks.ablation.plots import figure_file, figure_format, save_figure
+from autohybts.benchmarks.ablation.plots import plot_gain, plot_gain_against_cost
 from autohybts.benchmarks.ablation.report import DESCRIPTIONS, ablation_report, ablation_uncertainty
 from autohybts.benchmarks.ablation.run import run_ablation
 from autohybts.benchmarks.results import describe_coverage, write_results
-from autohybts.benchmarks.study.flags import add_run_flags, run_options
+from autohybts.benchmarks.study.flags import add_run_flags, checked_outputs, run_options
 from autohybts.console import run_command
 from autohybts.errors import ConfigurationError, require_choice
-from autohybts.files import require_writable, write_text
-from autohybts.reading.flags import add_reading_flags
+from autohybts.files import StrPath, atomic_path, require_writable, write_text
+from autohybts.reading.flags import add_reading_flags, flag_group
 
 # %% ../../../nbs/63_benchmarks/ablation/15_command.ipynb #8af33197
 def _number_or_auto(text: str) -> int | str:
@@ -46,32 +47,19 @@ def _number_or_auto(text: str) -> int | str:
 
 def _add_design_flags(parser: argparse.ArgumentParser) -> None:
     about = "Describe the study either with --config or with the other flags of this group."
-    add = parser.add_argument_group("the study's design", about).add_argument
-    add("--config", type=Path, metavar="FILE.json", help="read the whole design from this file")
-    add(
-        "--dataset",
-        metavar="NAME|FILE",
-        help=f"use your own file, or one of {', '.join(DATASETS)} (default: synthetic)",
-    )
-    add("--horizon", type=int, metavar="H", help="test on the last H periods of your file's series")
-    add("--series", type=int, metavar="N", help="sample N series (default: 6, or all of a file)")
-    add("--series-ids", nargs="+", metavar="ID", help="use these series instead of a sample")
-    add("--sampling-seed", type=int, metavar="SEED", help="seed the sample (default: 0)")
-    add("--seeds", nargs="+", type=int, metavar="SEED", help="run once for each seed (default: 0)")
-    add("--anchored", action="store_const", const=True, help="add the default forecaster")
-    add(
-        "--known",
-        metavar="COLUMN",
-        action="append",
-        help="give a column that is known ahead to the default forecaster and to any Forecaster",
-    )
-    add(
-        "--no-searches",
-        dest="searches",
-        action="store_const",
-        const=False,
-        help="leave out the four procedures that search for a model",
-    )
+    add = flag_group(parser, "the study's design", about)
+    add("--config FILE.json", "read the whole design from this file", type=Path)
+    add("--dataset NAME|FILE", f"your file, or one of {', '.join(DATASETS)} (default: synthetic)")
+    add("--horizon H", "test on the last H periods of your file's series", type=int)
+    add("--series N", "sample N series (default: 6, or all of a file)", type=int)
+    add("--series-ids ID", "use these series instead of a sample", nargs="+")
+    add("--sampling-seed SEED", "seed the sample (default: 0)", type=int)
+    add("--seeds SEED", "run once for each seed (default: 0)", nargs="+", type=int)
+    add("--anchored", "add the default forecaster", action="store_true")
+    about = "give a column that is known ahead to the default forecaster and to any Forecaster"
+    add("--known COLUMN", about, action="append")
+    about = "leave out the four procedures that search for a model"
+    add("--no-searches", about, dest="searches", action="store_false")
 
 
 def _add_search_flags(parser: argparse.ArgumentParser) -> None:
@@ -79,28 +67,18 @@ def _add_search_flags(parser: argparse.ArgumentParser) -> None:
         "A search ranks models on one set of trial forecasts, and chooses among the best on a "
         "second set. These flags are part of the design too, so they cannot go with --config."
     )
-    add = parser.add_argument_group("the searches", about).add_argument
+    add = flag_group(parser, "the searches", about)
+    about = "demo (the default) is --fold 2 --budget smoke; research is --fold auto --budget small"
+    add("--preset", about, choices=PRESETS)
+    add("--budget NAME", "limit the models tried: smoke, small, medium or large")
+    add("--fold K", "make K forecasts in each set, or auto", type=_number_or_auto)
     add(
-        "--preset",
-        choices=PRESETS,
-        help="demo (the default) means --fold 2 --budget smoke; "
-        "research means --fold auto --budget small",
-    )
-    add("--budget", metavar="NAME", help="limit the models tried: smoke, small, medium or large")
-    add("--fold", type=_number_or_auto, metavar="K", help="make K forecasts in each set, or auto")
-    add(
-        "--origin-step",
-        type=_number_or_auto,
-        metavar="N",
-        help="start the trial forecasts N periods apart (default: auto, which is the horizon "
+        "--origin-step N",
+        "start the trial forecasts N periods apart (default: auto, which is the horizon "
         "unless the series is too short)",
+        type=_number_or_auto,
     )
-    add(
-        "--outer-folds",
-        type=int,
-        metavar="K",
-        help="repeat the search K times in nested cross-validation (default: 2)",
-    )
+    add("--outer-folds K", "make K folds in nested cross-validation (default: 2)", type=int)
 
 # %% ../../../nbs/63_benchmarks/ablation/15_command.ipynb #c1d9fbab
 def _parser() -> argparse.ArgumentParser:
@@ -111,28 +89,21 @@ def _parser() -> argparse.ArgumentParser:
     )
     _add_design_flags(parser)
     _add_search_flags(parser)
-    parser.add_argument_group("your own methods").add_argument(
-        "--procedure",
+    flag_group(parser, "your own methods")(
+        "--procedure MODULE:NAME",
+        "add a function of (history, horizon), a statsforecast model or a Forecaster, such as "
+        "methods:drift for the function drift in methods.py; repeat the flag to add several",
         action="append",
         default=[],
-        metavar="MODULE:NAME",
-        help="add a function of (history, horizon), a statsforecast model or a Forecaster, such as "
-        "methods:drift for the function drift in methods.py; repeat the flag to add several",
     )
     add_reading_flags(parser)
     add_run_flags(parser)
-    add = parser.add_argument_group("results").add_argument
-    add(
-        "--tables",
-        type=Path,
-        action="append",
-        default=[],
-        metavar="FILE",
-        help="save the comparison as a .md or .tex file; repeat the flag for both",
-    )
-    add("--diagram", type=Path, metavar="FILE.png", help="save a diagram of the mean ranks")
-    add("--plot", type=Path, metavar="FILE.png", help="save plots of the gains and costs")
-    add("--details", action="store_true", help="also print the gains and costs")
+    add = flag_group(parser, "results")
+    about = "save the comparison as a .md or .tex file; repeat the flag for both"
+    add("--tables FILE", about, type=Path, action="append", default=[])
+    add("--diagram FILE.png", "save a diagram of the mean ranks", type=Path)
+    add("--plot FILE.png", "save plots of the gains and costs", type=Path)
+    add("--details", "also print the gains and costs", action="store_true")
     return parser
 
 # %% ../../../nbs/63_benchmarks/ablation/15_command.ipynb #d98a832e
@@ -155,9 +126,8 @@ def _design(arguments: argparse.Namespace) -> AblationConfig:
 # %% ../../../nbs/63_benchmarks/ablation/15_command.ipynb #8f03c617
 def _imported(address: str) -> tuple[str, Any]:
     module, _, name = address.partition(":")
-    if not all(part.isidentifier() for part in f"{module}.{name}".split(".")) or module.endswith(
-        ".py"
-    ):
+    parts = f"{module}.{name}".split(".")
+    if module.endswith(".py") or not all(map(str.isidentifier, parts)):
         raise ConfigurationError(
             f"--procedure takes MODULE:NAME, such as methods:drift for methods.py, not {address!r}."
         )
@@ -178,10 +148,11 @@ def _procedures(addresses: Sequence[str]) -> dict[str, Any]:
     return procedures
 
 # %% ../../../nbs/63_benchmarks/ablation/15_command.ipynb #b52f6ca0
-def _check_outputs(arguments: argparse.Namespace, config: AblationConfig) -> list[Path]:
+def _check_outputs(arguments: argparse.Namespace, config: AblationConfig) -> list[StrPath]:
     """The files that the command will write."""
-    for image in filter(None, [arguments.plot, arguments.diagram]):
-        figure_format(image)
+    images = [path for path in (arguments.diagram, arguments.plot) if path]
+    for path in images:
+        require_choice("kind of image file", path.suffix.lower(), [".png", ".svg", ".pdf"])
     for path in arguments.tables:
         require_choice("kind of table file", path.suffix.lower(), [".md", ".tex"])
     if not config.searches and (arguments.plot or arguments.details):
@@ -189,15 +160,21 @@ def _check_outputs(arguments: argparse.Namespace, config: AblationConfig) -> lis
             "--plot and --details compare with the best single model of a search, "
             "so they cannot go with --no-searches."
         )
-    endings = ["", ".protocol.json", *[".audit.csv"] * config.development_only]
-    outputs = [Path(f"{arguments.out}{ending}") for ending in endings if arguments.out]
-    outputs += filter(None, [*arguments.tables, arguments.diagram, arguments.plot])
-    inputs = [arguments.config, arguments.checkpoint, config.file]
-    if arguments.checkpoint and config.file and Path(config.file).is_dir():
+    if arguments.checkpoint and config.file and config.file.is_dir():
         require_writable(arguments.checkpoint, config.file)
-    for position, path in enumerate(outputs):
-        require_writable(path, *inputs, *outputs[:position])
-    return outputs
+    audit = [f"{arguments.out}.audit.csv"] if arguments.out and config.development_only else []
+    others = [*audit, *arguments.tables, *images]
+    return checked_outputs(arguments, others, [arguments.config, config.file])
+
+
+@contextmanager
+def _figure(path: Path, width: float, height: float) -> Iterator[Any]:
+    """A figure that is written to `path` when the block ends."""
+    from matplotlib.figure import Figure
+
+    yield (figure := Figure(figsize=(width, height), layout="constrained"))
+    with atomic_path(path) as scratch:
+        figure.savefig(scratch, format=path.suffix[1:].lower(), dpi=130)
 
 
 def _write(arguments: argparse.Namespace, table: pd.DataFrame, found: ProcedureComparison) -> None:
@@ -206,9 +183,11 @@ def _write(arguments: argparse.Namespace, table: pd.DataFrame, found: ProcedureC
     for path in arguments.tables:
         write_text(path, found.to_latex() if path.suffix.lower() == ".tex" else found.to_markdown())
     if arguments.plot:
-        save_figure(table, arguments.plot)
+        with _figure(arguments.plot, 12, 3.8) as figure:
+            plot_gain(table, figure.add_subplot(1, 2, 1))
+            plot_gain_against_cost(table, ax=figure.add_subplot(1, 2, 2))
     if arguments.diagram:
-        with figure_file(arguments.diagram, (8, 1.5 + 0.2 * len(found.errors))) as figure:
+        with _figure(arguments.diagram, 8, 1.5 + 0.2 * len(found.errors)) as figure:
             found.plot(figure.add_subplot())
 
 # %% ../../../nbs/63_benchmarks/ablation/15_command.ipynb #eb8edd95

@@ -57,17 +57,14 @@ def _time_plans(case: AblationCase, design: Design) -> tuple[dict[str, Any], lis
     layout, n = experiment.data.problem(experiment).layout, len(case.values) - case.test_size
     plans = {"origin_step": layout.step} | _plan("main", layout, n)
     oldest = folds_ending_at(n, "cv", design.outer_folds, layout.horizon, layout.step)[0]
+    earliest = "The earliest search of nested cross-validation"
     try:
         plans |= _plan("inner", layout, max(oldest.origin, 0))
     except InsufficientHistoryError as error:
-        return plans, [
-            *notes,
-            f"The earliest search of nested cross-validation cannot run: {error}.",
-        ]
-    if plans["inner_origins"] < plans["main_origins"]:
-        notes.append(
-            f"The earliest search of nested cross-validation has {plans['inner_origins']}."
-        )
+        notes.append(f"{earliest} cannot run: {error}.")
+    else:
+        if plans["inner_origins"] < plans["main_origins"]:
+            notes.append(f"{earliest} has {plans['inner_origins']}.")
     return plans, notes
 
 # %% ../../../nbs/63_benchmarks/ablation/04_pilot_audit.ipynb #aef68d47
@@ -82,10 +79,8 @@ def audited(case: AblationCase, design: Design) -> AblationCase:
     """The case, with the findings under `source["audit"]`."""
     checks = _data_checks(case.values)
     failed = [name for name, passed in checks.items() if not passed]
-    if failed:
-        plans: dict[str, Any] = {}
-        notes = [f"Failed checks: {', '.join(failed)}."]
-    else:
+    plans, notes = dict[str, Any](), [f"Failed checks: {', '.join(failed)}."]
+    if not failed:
         plans, notes = _time_plans(case, design)
     audit = {
         "passed": "inner_origins" in plans,
@@ -137,9 +132,8 @@ def plot_audit(cases: Sequence[AblationCase]) -> "Figure":
             edges.append(len(case.values))
             for i, label in enumerate(["search (V_search)", "selection (V_select)", "test"]):
                 ax.axvspan(edges[i], edges[i + 1], color=f"C{i}", alpha=0.2, lw=0, label=label)
-        title = (
-            f"{case.series_id}: {audit['main_origins'] or 'no'} origins in each of the two periods"
-        )
+        origins = audit["main_origins"] or "no"
+        title = f"{case.series_id}: {origins} origins in each of the two periods"
         ax.set_title(title, loc="left", fontsize="medium", parse_math=False)
     axes[-1].set_xlabel("Position in the series")
     keys = {patch.get_label(): patch for ax in axes for patch in ax.patches}

@@ -12,23 +12,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    Field,
-    NonNegativeInt,
-    PositiveInt,
-    PrivateAttr,
-    ValidationError,
-    model_validator,
-)
+import pydantic
+from pydantic import NonNegativeInt, PositiveInt, model_validator
 
 from airas_eval.files import read_json
 from airas_eval.tasks.fields import InputError
 from autohybts.benchmarks.ablation.audit import audited
-from autohybts.benchmarks.ablation.cases import Cases, benchmark_cases, synthetic_cases
+from autohybts.benchmarks.ablation.cases import (
+    READING,
+    Cases,
+    benchmark_cases,
+    data_cases,
+    synthetic_cases,
+)
 from autohybts.benchmarks.ablation.design import Design
-from autohybts.benchmarks.ablation.own_data import READING, data_cases
 from autohybts.datasets.providers import PROVIDERS
 from autohybts.errors import ConfigurationError
 from autohybts.files import StrPath
@@ -41,12 +38,12 @@ PRESETS: dict[str, dict[str, Any]] = {
 DATASETS = ("synthetic", *(f"{name}-{s}" for name, one in PROVIDERS.items() for s in one.subsets))
 
 # %% ../../../nbs/63_benchmarks/ablation/05_config.ipynb #70e1743c
-class _Keys(BaseModel):
+class _Keys(pydantic.BaseModel):
     """What a configuration may say."""
 
-    model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
+    model_config = pydantic.ConfigDict(extra="forbid", strict=True, frozen=True)
 
-    format: Literal["autohybts-ablation-config/1"] = Field(
+    format: Literal["autohybts-ablation-config/1"] = pydantic.Field(
         "autohybts-ablation-config/1", alias="schema"
     )
     preset: Literal["demo", "research"] = "demo"
@@ -101,7 +98,7 @@ def _check_agreement(keys: _Keys) -> None:
 class AblationConfig(_Keys):
     """The design of an ablation."""
 
-    _folder: Path = PrivateAttr(Path())  # where a relative path starts
+    _folder: Path = pydantic.PrivateAttr(Path())  # where a relative path starts
 
     @model_validator(mode="before")
     @classmethod
@@ -132,21 +129,19 @@ class AblationConfig(_Keys):
             season = self.seasonal_period
             return data_cases(self.file, self.horizon, *sample, season=season, **self.reading)
         count = None if self.series_ids is not None else self.series or 6
-        name, _, subset = self.dataset.partition("-")
         if self.dataset == "synthetic":
             cases = synthetic_cases(count or 0)
         else:
+            name, subset = self.dataset.split("-")
+            sample = count, self.sampling_seed, self.series_ids
             development = self.development_only, self.development_tail
-            cases = benchmark_cases(
-                name, subset, count, self.sampling_seed, self.series_ids, *development
-            )
+            cases = benchmark_cases(name, subset, *sample, *development)
         if "seasonal_period" in self.model_fields_set:
             cases = Cases(cases, lambda case: replace(case, seasonal_period=self.seasonal_period))
-        return self._with_audits(cases) if self.development_only else cases
-
-    def _with_audits(self, cases: Cases) -> Cases:
+        if not self.development_only:
+            return cases
         given = self.arguments()
-        design = Design.of(given["budget"], given["space"], self.outer_folds)
+        design = Design(given["budget"], given["space"], self.outer_folds)
         return Cases(cases, lambda case: audited(case, design))
 
     def arguments(self) -> dict[str, Any]:
@@ -179,7 +174,7 @@ def parse_config(design: Mapping[str, Any]) -> AblationConfig:
     """A checked configuration from its keys and values."""
     try:
         return AblationConfig.model_validate(dict(design))
-    except ValidationError as error:
+    except pydantic.ValidationError as error:
         raise ConfigurationError(" ".join(map(_problem, error.errors()))) from None
 
 

@@ -4,16 +4,15 @@
 
 # %% auto #0
 __all__ = ['ABLATION_SCHEMA', 'PROCEDURES', 'STANDALONE_REFERENCE_RULE', 'SEARCHES', 'DEFAULT_SPACE', 'fitting_step',
-           'other_procedures', 'Design', 'checked_seeds', 'design_protocol', 'ablation_protocol']
+           'other_procedures', 'Design', 'design_protocol', 'ablation_protocol']
 
 # %% ../../../nbs/63_benchmarks/ablation/03_design.ipynb #04459c57
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, fields, replace
 from typing import Any
 
 from autohybts.anchored import AnchoredForecaster
-from autohybts.benchmarks.ablation.cases import AblationCase
-from autohybts.benchmarks.ablation.own_data import as_cases
+from autohybts.benchmarks.ablation.cases import AblationCase, as_cases
 from autohybts.benchmarks.study.identity import protocol_header
 from autohybts.data.layout import Layout
 from autohybts.distributions.fingerprints import method_fingerprint
@@ -111,48 +110,31 @@ def other_procedures(
     return others
 
 # %% ../../../nbs/63_benchmarks/ablation/03_design.ipynb #b6fb12a1
-def _require_unused(budget: str, space: Mapping[str, Any], outer_folds: int) -> None:
-    given = {"budget": budget, "outer_folds": outer_folds, **space}
-    usual = {"budget": "smoke", "outer_folds": 2, **DEFAULT_SPACE}
-    for name, value in given.items():
-        if name not in ("metrics", "missing") and value != usual.get(name):
-            raise ConfigurationError(f"{name} has no effect without the searches.")
-
-
-@dataclass(frozen=True)
 class Design:
-    """What every case of one ablation shares."""
+    """What every case of one ablation shares, checked."""
 
-    space: dict[str, Any]  # as given, over the defaults
-    options: dict[str, Any]  # the same, as arguments of the experiment
-    outer_folds: int
-    others: Mapping[str, Forecaster] = field(default_factory=dict)
-    searches: bool = True  # whether the four searches run
-
-    @classmethod
-    def of(
-        cls,
+    def __init__(
+        self,
         budget: str,
         space: Mapping[str, Any] | None,
         outer_folds: int,
         others: Mapping[str, Forecaster] | None = None,
-        searches: bool = True,
-    ) -> "Design":
-        """A design, or `ConfigurationError`."""
-        space, others = DEFAULT_SPACE | dict(space or {}), dict(others or {})
-        options = _checked_options({"budget": budget} | space)
-        if others and options.get("variant") == "B":
+        searches: bool = True,  # whether the four searches run
+    ) -> None:
+        self.space = DEFAULT_SPACE | dict(space or {})
+        self.options = _checked_options({"budget": budget} | self.space)  # of the experiment
+        self.others, self.searches = dict(others or {}), searches
+        self.procedures = (*PROCEDURES * searches, *self.others)
+        if others and self.options.get("variant") == "B":
             name = next(iter(others))
             raise ConfigurationError(f"{name} forecasts a whole horizon, so it needs variant 'A'.")
-        if not searches:
-            _require_unused(budget, space, outer_folds)
-            if not others:
-                raise ConfigurationError("Without the searches, name at least one procedure.")
-        return cls(space, options, require_count("outer_folds", outer_folds), others, searches)
-
-    @property
-    def procedures(self) -> tuple[str, ...]:
-        return (*PROCEDURES * self.searches, *self.others)
+        usual = {"budget": "smoke", "outer_folds": 2, **DEFAULT_SPACE}
+        for name, value in {"budget": budget, "outer_folds": outer_folds, **self.space}.items():
+            if not searches and name not in ("metrics", "missing") and value != usual.get(name):
+                raise ConfigurationError(f"{name} has no effect without the searches.")
+        if not self.procedures:
+            raise ConfigurationError("Without the searches, name at least one procedure.")
+        self.outer_folds = require_count("outer_folds", outer_folds)
 
     def sealed(self, case: AblationCase, seed: int = 0) -> tuple[AutoHybridExperiment, Intake]:
         """An experiment that is not yet fitted, and the case's data with its test cut off."""
@@ -175,14 +157,6 @@ class Design:
         return experiment.fit([state.series for state in data.whole.values()])
 
 # %% ../../../nbs/63_benchmarks/ablation/03_design.ipynb #0b23c713
-def checked_seeds(seeds: Iterable[int]) -> list[int]:
-    """The seeds as a list of distinct, non-negative integers."""
-    listed = [require_count("A seed", seed, least=0) for seed in seeds]
-    if not listed or len(set(listed)) < len(listed):
-        raise ConfigurationError(f"Give at least one seed, and none twice: {listed}.")
-    return listed
-
-
 def _identity(forecaster: Forecaster) -> dict[str, Any]:
     try:
         declared = plain(forecaster.identity())
@@ -195,6 +169,9 @@ def design_protocol(
     design: Design, cases: Iterable[AblationCase], seeds: Sequence[int]
 ) -> dict[str, Any]:
     """The protocol of a checked design."""
+    seeds = [require_count("A seed", seed, least=0) for seed in seeds]
+    if not seeds or len(set(seeds)) < len(seeds):
+        raise ConfigurationError(f"Give at least one seed, and none twice: {seeds}.")
     options = ExperimentOptions(**design.options)
     procedure = options.procedure(SEARCHES["full"])
     limits = asdict(procedure.budget)
@@ -210,7 +187,7 @@ def design_protocol(
         "cache": "One per series and seed. A procedure pays once for each distinct unit that it uses.",
         "space": {k: asdict(v) if isinstance(v, Policy) else v for k, v in design.space.items()},
         "outer_folds": design.outer_folds,
-        "seeds": checked_seeds(seeds),
+        "seeds": seeds,
         "series": [case.describe() for case in cases],
     }
     if design.others:
@@ -232,4 +209,4 @@ def ablation_protocol(
     """What `run_ablation` would do with the same arguments, as JSON."""
     cases = as_cases(cases, None, {})
     others = other_procedures(procedures, anchored, cases)
-    return design_protocol(Design.of(budget, space, outer_folds, others, searches), cases, seeds)
+    return design_protocol(Design(budget, space, outer_folds, others, searches), cases, seeds)

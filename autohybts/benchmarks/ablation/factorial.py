@@ -81,9 +81,8 @@ def _rows(
     whole = AutoHybridExperiment(fold=1, origin_step=1, **shared).fit(case.data())
     problem, history = whole.data.problem(whole), whole.data.whole[case.series_id].history()
     test = Fold("test", 0, len(history) - case.horizon, case.horizon)
-    models = CachedAssembler(
-        problem.catalogue, problem.conditions, cache.for_series(case.series_id)
-    )
+    fits = cache.for_series(case.series_id)
+    models = CachedAssembler(problem.catalogue, problem.conditions, fits)
 
     def score(labels: Sequence[str], spec: Spec, work: Work, acted: bool, origins: int) -> Unit:
         unit = run_unit(models, spec, history, test, problem.scorer(history, test))
@@ -105,9 +104,8 @@ def _rows(
     for name, (origins, layout) in product(bases, plans.items()):
         if origins != "most" or name in most:
             options = SPACE | shared | layout | {"base_models": bases[name]}
-            count = Layout(case.horizon, season=problem.metric_season, **layout).origins_for(
-                test.origin
-            )
+            placed = Layout(case.horizon, season=problem.metric_season, **layout)
+            count = placed.origins_for(test.origin)
             with warnings.catch_warnings(action="ignore"):  # of few origins, which the row counts
                 for rule, pick, work, acted in _picks(case, options, nest=origins != "most"):
                     score((name, origins, rule), pick, work, acted, count)

@@ -39,25 +39,21 @@ def _require_same_tests(rows: pd.DataFrame, studies: "pd.Series[int]") -> None:
         )
 
 # %% ../../../nbs/63_benchmarks/ablation/09_joining.ipynb #b00f022f
-def _joined_attrs(parts: Sequence[Mapping[Any, Any]]) -> dict[Any, Any]:
+def _joined_attrs(rows: pd.DataFrame, parts: Sequence[Mapping[Any, Any]]) -> dict[Any, Any]:
     protocols, coverages = ([part[key] for part in parts] for key in ("protocol", "coverage"))
     counts = [key for key in coverages[0] if key not in ("case_coverage", "procedures")]
     coverage: dict[str, Any] = {key: sum(one[key] for one in coverages) for key in counts}
     coverage["case_coverage"] = coverage["n_succeeded_cases"] / coverage["n_planned_cases"]
-    coverage["procedures"] = {k: v for one in coverages for k, v in one["procedures"].items()}
+    coverage["procedures"] = {k: dict(v) for one in coverages for k, v in one["procedures"].items()}
+    for name, own in coverage["procedures"].items():  # it may have gained a best base
+        own["n_paired"] = int(rows["gain_vs_base"][rows["procedure"] == name].count())
+        own["paired_coverage"] = own["n_paired"] / own["n_planned"]
     shared = {key: protocols[0][key] for key in ("schema", "ranking_metric")}
     return {
         "protocol": shared | {"procedures": list(coverage["procedures"]), "joined": protocols},
         "cases": [case for part in parts for case in part["cases"]],
         "coverage": coverage,
     }
-
-
-def _recount_pairs(rows: pd.DataFrame, procedures: dict[str, Any]) -> None:
-    for name, counts in procedures.items():
-        paired = int(rows["gain_vs_base"][rows["procedure"] == name].count())
-        share = paired / counts["n_planned"]
-        procedures[name] = counts | {"n_paired": paired, "paired_coverage": share}
 
 # %% ../../../nbs/63_benchmarks/ablation/09_joining.ipynb #7afb31dd
 def join_ablations(first: pd.DataFrame, *others: pd.DataFrame) -> pd.DataFrame:
@@ -70,14 +66,11 @@ def join_ablations(first: pd.DataFrame, *others: pd.DataFrame) -> pd.DataFrame:
     rows = rows.assign(stratum=rows["stratum"].fillna(""), series_id=rows["series_id"].astype(str))
     _require_same_tests(rows, pd.Series(np.repeat(range(len(tables)), list(map(len, tables)))))
     for name in rows.columns.intersection(_REFERENCES):
-        rows[name] = rows[name].where(
-            rows[name].notna(), rows.groupby(_CASE)[name].transform("first")
-        )
+        shared = rows.groupby(_CASE)[name].transform("first")
+        rows[name] = rows[name].where(rows[name].notna(), shared)
     if "best_base_test" in rows:
         base = rows["best_base_test"].replace(0, np.nan)
         rows["gain_vs_base"] = (base - rows["test_score"]) / base.abs()
-    rows.attrs = {}
-    if all("coverage" in table.attrs for table in tables):
-        rows.attrs = _joined_attrs([table.attrs for table in tables])
-        _recount_pairs(rows, rows.attrs["coverage"]["procedures"])
+    parts = [table.attrs for table in tables]
+    rows.attrs = _joined_attrs(rows, parts) if all("coverage" in part for part in parts) else {}
     return rows

@@ -10,22 +10,20 @@ import math
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import pandas as pd
 
-from autohybts.benchmarks.ablation.cases import AblationCase
+from autohybts.benchmarks.ablation.cases import AblationCase, as_cases
 from autohybts.benchmarks.ablation.design import (
     ABLATION_SCHEMA,
     Design,
     design_protocol,
     other_procedures,
 )
-from autohybts.benchmarks.ablation.others import HeldOut, PanelScores, procedure_cells
-from autohybts.benchmarks.ablation.own_data import as_cases
-from autohybts.benchmarks.ablation.rows import COLUMNS, Cells, gain
-from autohybts.benchmarks.ablation.searches import search_rows
+from autohybts.benchmarks.ablation.others import HeldOut, panel_cells, procedure_cells
+from autohybts.benchmarks.ablation.rows import COLUMNS, Cells, gain, search_rows
 from autohybts.benchmarks.results import Compared
 from autohybts.benchmarks.study.runner import KeepSnapshot, Progress, Study, StudyCase, run_study
 from autohybts.files import StrPath
@@ -64,7 +62,7 @@ def run_case(
     procedures: Mapping[str, Any] | None = None,
 ) -> list[Cells]:
     """One row per procedure for one series and seed. Every procedure sees this series alone."""
-    design = Design.of(budget, space, outer_folds, other_procedures(procedures, anchored, [case]))
+    design = Design(budget, space, outer_folds, other_procedures(procedures, anchored, [case]))
     return _case_rows(design, False, (case, seed, {}), snapshot_callback or (lambda *_: None))
 
 # %% ../../../nbs/63_benchmarks/ablation/08_running.ipynb #c7a116e2
@@ -77,20 +75,6 @@ class _SeriesBySeeds:
         for case in self.cases:
             for seed in self.seeds:
                 yield StudyCase({"series_id": case.series_id, "seed": seed}, (case, seed))
-
-
-def _study(
-    design: Design, cases: Sequence[AblationCase], protocol: Mapping[str, Any], record: bool
-) -> Study:
-    panel = PanelScores(design, cases, record)
-    return Study(
-        protocol,
-        _SeriesBySeeds(cases, protocol["seeds"]),
-        partial(_case_rows, design, record),
-        COLUMNS,
-        Compared(design.procedures, "procedure", "test_score", "gain_vs_base"),
-        prepare=lambda data: (*data, panel.of(*data)),
-    )
 
 # %% ../../../nbs/63_benchmarks/ablation/08_running.ipynb #2e54fbab
 def run_ablation(
@@ -118,10 +102,20 @@ def run_ablation(
     """A row per series, seed and procedure; `attrs` holds `protocol`, `cases` and `coverage`."""
     cases = as_cases(cases, horizon, reading)
     others = other_procedures(procedures, anchored, cases)
-    design = Design.of(budget, space, outer_folds, others, searches)
-    protocol = design_protocol(design, cases, seeds) | {"configuration": configuration}
+    design = Design(budget, space, outer_folds, others, searches)
+    protocol = design_protocol(design, cases, seeds)
+    record = on_error == "record"
+    panel = cache(partial(panel_cells, design, cases, record))  # by seed
+    study = Study(
+        protocol | {"configuration": configuration},
+        _SeriesBySeeds(cases, protocol["seeds"]),
+        partial(_case_rows, design, record),
+        COLUMNS,
+        Compared(design.procedures, "procedure", "test_score", "gain_vs_base"),
+        prepare=lambda data: (*data, panel(data[1]).get(data[0].series_id, {})),
+    )
     return run_study(
-        _study(design, cases, protocol, record=on_error == "record"),
+        study,
         checkpoint=checkpoint,
         resume=resume,
         retry_failed=retry_failed,

@@ -58,14 +58,10 @@ def _fit_ensemble(history: FloatArray, horizon: int, season: int) -> EnsembleFor
     if not fitted:
         raise ModelError(f"No member of the ensemble could be fitted to {len(history)} points.")
     names = ["mean", *(f"{side}-{level}" for level in LEVELS for side in ("lo", "hi"))]
-    return EnsembleForecast(
-        columns={
-            name: np.median([member[name] for member in fitted.values()], axis=0).tolist()
-            for name in names
-        },
-        members=list(fitted),
-        cpu_seconds=time.process_time() - started,
-    )
+    medians = {name: np.median([one[name] for one in fitted.values()], axis=0) for name in names}
+    columns = {name: median.tolist() for name, median in medians.items()}
+    seconds = time.process_time() - started
+    return EnsembleForecast(columns=columns, members=list(fitted), cpu_seconds=seconds)
 
 # %% ../../../nbs/63_benchmarks/accuracy/01_reference_ensemble.ipynb #f5b24742
 def _fit_decomposed(history: FloatArray, horizon: int, seasons: Sequence[int]) -> EnsembleForecast:
@@ -75,11 +71,9 @@ def _fit_decomposed(history: FloatArray, horizon: int, seasons: Sequence[int]) -
     parts = mstl(history, shown).filter(like="seasonal").to_numpy().T if shown else ()
     rest = _fit_ensemble(history - np.sum(parts, axis=0), horizon, season=1)
     cycles = sum(np.resize(part[-m:], horizon) for part, m in zip(parts, shown, strict=True))
-    return EnsembleForecast(
-        columns={name: np.add(column, cycles).tolist() for name, column in rest.columns.items()},
-        members=rest.members,
-        cpu_seconds=time.process_time() - started,
-    )
+    columns = {name: np.add(column, cycles).tolist() for name, column in rest.columns.items()}
+    seconds = time.process_time() - started
+    return EnsembleForecast(columns=columns, members=rest.members, cpu_seconds=seconds)
 
 # %% ../../../nbs/63_benchmarks/accuracy/01_reference_ensemble.ipynb #641341e1
 def ensemble_forecast(

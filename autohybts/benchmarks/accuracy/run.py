@@ -8,7 +8,6 @@ __all__ = ['GROUPS', 'PANEL_SIZE', 'MSTL_SEASONS', 'run_accuracy', 'main']
 # %% ../../../nbs/63_benchmarks/accuracy/03_accuracy_study.ipynb #ab9413e1
 import argparse
 import hashlib
-import sys
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -23,17 +22,10 @@ from airas_eval import evaluate
 from autohybts.anchored import AnchoredForecaster
 from autohybts.anchored.pretrained.loading import Choice, Pretrained, find_model
 from autohybts.arrays import FloatArray, fingerprint
+from autohybts.benchmarks.accuracy import tables
 from autohybts.benchmarks.accuracy.ensemble import LEVELS, ReferenceEnsemble
-from autohybts.benchmarks.accuracy.tables import (
-    ACCURACY_SCHEMA,
-    ENSEMBLE,
-    SMALL,
-    WHOLE,
-    accuracy_markdown,
-    summarise_accuracy,
-)
-from autohybts.benchmarks.results import describe_coverage, write_results
-from autohybts.benchmarks.study.flags import add_pretrained_flag, add_run_flags, run_options
+from autohybts.benchmarks.accuracy.tables import ENSEMBLE, SMALL, WHOLE
+from autohybts.benchmarks.study import flags
 from autohybts.benchmarks.study.identity import protocol_header
 from autohybts.benchmarks.study.runner import KeepSnapshot, Rows, Study, StudyCase, run_study
 from autohybts.console import run_command
@@ -43,7 +35,7 @@ from autohybts.datasets import load_benchmark
 from autohybts.distributions.forecast import Forecast, Refusal, from_intervals
 from autohybts.distributions.protocol import Forecaster
 from autohybts.errors import ConfigurationError, require_choice
-from autohybts.files import require_writable, write_json
+from autohybts.reading.flags import flag_group
 
 # %% ../../../nbs/63_benchmarks/accuracy/03_accuracy_study.ipynb #f1fee30c
 GROUPS = {  # and how many series the ensemble forecasts
@@ -93,9 +85,7 @@ def _batches(group: str, compared: int, limit: int | None, development: bool) ->
     splits = [_Split(one.series_id, one.train.to_numpy(), one.test.to_numpy()) for one in data]
     splits.sort(key=lambda one: hashlib.sha256(b"0" + fingerprint(one.history)).digest())
     if development:
-        splits = [
-            _Split(one.series_id, one.history[:-horizon], one.history[-horizon:]) for one in splits
-        ]
+        splits = [_Split(one.series_id, *np.split(one.history, [-horizon])) for one in splits]
     whole = _Batch(group, WHOLE, splits[:limit], compared, data.descriptor.seasonal_period)
     official = group in _PACKS and not development and len(whole.splits) == len(data)
     yield replace(whole, task=_PACKS[group]) if official else whole
@@ -105,13 +95,6 @@ def _batches(group: str, compared: int, limit: int | None, development: bool) ->
             yield replace(whole, arm=arm, splits=sample[start : start + PANEL_SIZE])
 
 # %% ../../../nbs/63_benchmarks/accuracy/03_accuracy_study.ipynb #0f2b2ff1
-@dataclass(frozen=True)
-class _Made:
-    forecast: Forecast
-    cpu_seconds: float
-    refused: bool = False
-
-
 def _panel(batch: _Batch) -> Iterator[RegularSeries]:
     step = _STEPS.get(batch.group.split("-")[1])
     calendar = Calendar("time", step) if step else Calendar(stated_season=batch.season)
@@ -120,41 +103,44 @@ def _panel(batch: _Batch) -> Iterator[RegularSeries]:
         yield RegularSeries(one.series_id, one.history, np.isfinite(one.history), dates, calendar)
 
 
+@dataclass(frozen=True)
+class _Made:
+    split: _Split
+    forecast: Forecast
+    cpu_seconds: float
+    refused: bool
+
+    def entry(self, level: int) -> dict[str, Any]:
+        """The series as `airas_eval` takes it, with one of its intervals."""
+        truth, (lower, upper) = self.split, self.forecast.interval(level)
+        given = {"id": truth.series_id, "history": truth.history, "actual": truth.actual}
+        return given | {"forecast": self.forecast.point, "lower": lower, "upper": upper}
+
+
 def _forecasts(forecaster: Forecaster, batch: _Batch, seed: int) -> Iterator[_Made]:
     panel, horizon = list(_panel(batch)), len(batch.splits[0].actual)
     started = time.process_time()
     results = list(forecaster.forecast(panel, horizon, seed=seed))
     seconds = (time.process_time() - started) / len(panel)
-    for series, result in zip(panel, results, strict=True):
+    for split, result in zip(batch.splits, results, strict=True):
+        refused = isinstance(result, Refusal)
         if isinstance(result, Refusal):
-            last = np.full(horizon, series.values[-1])
-            intervals = {float(level): (last, last) for level in LEVELS}
-            yield _Made(from_intervals(series.series_id, last, intervals), seconds, refused=True)
-        else:
-            yield _Made(result, getattr(result, "cpu_seconds", seconds))
+            last = np.full(horizon, split.history[-1])
+            result = from_intervals(split.series_id, last, dict.fromkeys(LEVELS, (last, last)))
+        yield _Made(split, result, getattr(result, "cpu_seconds", seconds), refused)
 
 # %% ../../../nbs/63_benchmarks/accuracy/03_accuracy_study.ipynb #593d394d
-def _scores(task: str, season: int, pairs: Sequence[tuple[_Split, _Made]]) -> dict[str, Any]:
+def _scores(task: str, season: int, made: Sequence[_Made]) -> dict[str, Any]:
     scores: dict[str, Any] = {}
     for level in LEVELS:
-        series = [
-            {
-                "id": one.series_id,
-                "history": one.history.tolist(),
-                "actual": one.actual.tolist(),
-                "forecast": made.forecast.point.tolist(),
-                "lower": made.forecast.interval(level)[0].tolist(),
-                "upper": made.forecast.interval(level)[1].tolist(),
-            }
-            for one, made in pairs
-        ]
+        series = [one.entry(level) for one in made]
         metrics = evaluate(task, {"season_length": season, "series": series}).metrics
         scores |= {name: metrics.get(name) for name in ("smape", "mase", "owa")}
         scores[f"coverage_{level}"] = metrics["interval_coverage"]
     return scores | {
-        "series": len(pairs),
-        "refused": sum(made.refused for _, made in pairs),
-        "cpu_seconds": np.mean([made.cpu_seconds for _, made in pairs]),
+        "series": len(made),
+        "refused": sum(one.refused for one in made),
+        "cpu_seconds": np.mean([one.cpu_seconds for one in made]),
     }
 
 # %% ../../../nbs/63_benchmarks/accuracy/03_accuracy_study.ipynb #b485a15a
@@ -167,14 +153,13 @@ def _forecaster(batch: _Batch, cache: Path | None, model: Pretrained | None) -> 
 def _work(
     seed: int, cache: Path | None, model: Pretrained | None, batch: _Batch, _: KeepSnapshot
 ) -> Rows:
-    made = _forecasts(_forecaster(batch, cache, model), batch, seed)
-    pairs = list(zip(batch.splits, made, strict=True))
+    made = list(_forecasts(_forecaster(batch, cache, model), batch, seed))
     rows = [
-        {"series_id": pair[0].series_id} | _scores("forecasting", batch.season, [pair])
-        for pair in pairs[: batch.compared]
+        {"series_id": one.split.series_id} | _scores("forecasting", batch.season, [one])
+        for one in made[: batch.compared]
     ]
     if batch.arm == WHOLE:
-        rows.append({"series_id": None} | _scores(batch.task, batch.season, pairs))
+        rows.append({"series_id": None} | _scores(batch.task, batch.season, made))
     return [{"group": batch.group, "arm": batch.arm} | row for row in rows]
 
 # %% ../../../nbs/63_benchmarks/accuracy/03_accuracy_study.ipynb #4f58d2d2
@@ -205,7 +190,7 @@ def run_accuracy(
         for group, size in sizes.items()
         for batch in _batches(group, size, series, development)
     ]
-    protocol = protocol_header(ACCURACY_SCHEMA) | design | {"panel_size": PANEL_SIZE}
+    protocol = protocol_header(tables.ACCURACY_SCHEMA) | design | {"panel_size": PANEL_SIZE}
     protocol["forecasters"] = {
         f"{case.data.group}, {case.data.arm}": _forecaster(case.data, None, model).identity()
         for case in cases
@@ -219,40 +204,23 @@ def _parser() -> argparse.ArgumentParser:
         description="Compare the default forecaster with an ensemble of four statistical models "
         "on the M3, Tourism and M4 competitions.",
     )
-    add = parser.add_argument
-    add("--groups", nargs="+", metavar="NAME", help=f"score only these of {', '.join(GROUPS)}")
-    add("--series", type=int, metavar="N", help="forecast at most N series of each group")
-    add("--compared", type=int, metavar="N", help="run the ensemble on N series of each group")
-    add(
-        "--development",
-        action="store_true",
-        help="score the end of the training data, and leave the official tests unread",
-    )
-    add("--seed", type=int, default=0, help="seed the models that learn across series (default: 0)")
-    add(
-        "--ensemble-cache", type=Path, metavar="DIR", help="keep and reuse the ensemble's forecasts"
-    )
-    add("--summary", type=Path, metavar="FILE.json", help="save the printed table's figures here")
-    add_pretrained_flag(parser)
-    add_run_flags(parser)
+    add = flag_group(parser, "the series")
+    add("--groups NAME", f"score only these of {', '.join(GROUPS)}", nargs="+")
+    add("--series N", "forecast at most N series of each group", type=int)
+    add("--compared N", "run the ensemble on N series of each group", type=int)
+    add("--development", "score the end of the training data; read no test", action="store_true")
+    add("--ensemble-cache DIR", "keep and reuse the ensemble's forecasts", type=Path)
+    flags.add_scoring_flags(parser)
     return parser
 
 
 def _study(arguments: argparse.Namespace) -> None:
-    if arguments.summary:
-        require_writable(arguments.summary, arguments.checkpoint, arguments.out)
-    arguments.groups = arguments.groups or (_UNSEEN if arguments.pretrained else list(GROUPS))
-    names = ("groups", "series", "compared", "development", "seed", "ensemble_cache", "pretrained")
-    table = run_accuracy(
-        **{name: getattr(arguments, name) for name in names}, **run_options(arguments)
-    )
-    print(describe_coverage(table), file=sys.stderr)
-    if arguments.out:
-        write_results(table, arguments.out)
-    result = summarise_accuracy(table)
-    if arguments.summary:
-        write_json(arguments.summary, result)
-    print(accuracy_markdown(result))
+    flags.checked_outputs(arguments, [arguments.summary])
+    groups = arguments.groups or (_UNSEEN if arguments.pretrained else list(GROUPS))
+    own = ("series", "compared", "development", "seed", "ensemble_cache", "pretrained")
+    table = run_accuracy(groups, **flags.run_options(arguments, *own))
+    result = flags.write_summarised(arguments, table, tables.summarise_accuracy)
+    print(tables.accuracy_markdown(result))
     print("\nRelative figures compare the default forecaster with the ensemble. Below 1 is better.")
 
 

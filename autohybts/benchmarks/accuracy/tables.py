@@ -33,18 +33,15 @@ def _estimate(ratios: FloatArray) -> dict[str, float]:
     return {"ratio": float(ratios[0]), "low": float(low), "high": float(high)}
 
 # %% ../../../nbs/63_benchmarks/accuracy/02_accuracy_tables.ipynb #5accc3ec
-def _overall(
-    groups: Mapping[str, Any], ratios: Mapping[tuple[str, str], FloatArray]
-) -> dict[str, Any]:
+def _overall(groups: dict[str, Any], ratios: dict[tuple[str, str], FloatArray]) -> dict[str, Any]:
     names = [name for name in groups if not name.startswith("m4-") and ENSEMBLE in groups[name]]
     overall: dict[str, Any] = {}
     for arm in (WHOLE, SMALL, ENSEMBLE) if names else ():
         means = pd.DataFrame([groups[name][arm] for name in names]).mean()
         overall[arm] = means[[*_COVERAGE, "cpu_seconds"]].to_dict()
         if arm != ENSEMBLE:
-            overall[arm] |= _estimate(
-                np.exp(np.log([ratios[name, arm] for name in names]).mean(axis=0))
-            )
+            logs = np.log([ratios[name, arm] for name in names])
+            overall[arm] |= _estimate(np.exp(logs.mean(axis=0)))
     return overall
 
 
@@ -57,10 +54,7 @@ def summarise_accuracy(table: pd.DataFrame) -> dict[str, Any]:
         whole = rows[rows["series_id"].isna()].iloc[0]
         figures = whole[["series", "refused", "smape", "mase", "owa", *_COVERAGE, "cpu_seconds"]]
         group: dict[str, Any] = {"all": figures.to_dict()}
-        arms = {
-            arm: part.set_index("series_id")
-            for arm, part in rows.dropna(subset="series_id").groupby("arm")
-        }
+        arms = dict(iter(rows.dropna(subset="series_id").set_index("series_id").groupby("arm")))
         for arm, part in arms.items():
             group[str(arm)] = part[["smape", "mase", *_COVERAGE, "cpu_seconds"]].mean().to_dict()
             group[str(arm)] |= {"series": len(part), "refused": int(part["refused"].sum())}

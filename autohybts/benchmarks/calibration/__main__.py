@@ -22,10 +22,11 @@ from autohybts.benchmarks.calibration.policies import CALIBRATED_POLICY, MEAN_GA
 from autohybts.benchmarks.calibration.rates import calibration_report
 from autohybts.benchmarks.calibration.run import DEFAULT_POLICIES, FAMILIES, run_calibration
 from autohybts.benchmarks.results import describe_coverage, write_results
-from autohybts.benchmarks.study.flags import add_run_flags, run_options
+from autohybts.benchmarks.study.flags import add_run_flags, checked_outputs, run_options
 from autohybts.benchmarks.study.printed import PrintedTable
 from autohybts.console import run_command
-from autohybts.files import require_writable, write_csv
+from autohybts.files import write_csv
+from autohybts.reading.flags import flag_group
 
 # %% ../../../nbs/63_benchmarks/calibration/04_command.ipynb #b6f82d75
 _NAMED = {**DEFAULT_POLICIES, "calibrated": CALIBRATED_POLICY, "mean_gain": MEAN_GAIN_POLICY}
@@ -37,64 +38,40 @@ def _parser() -> argparse.ArgumentParser:
         description="Measure how often the guarded search accepts a hybrid model that is worthless, "
         "and how often it accepts one that is better, on simulated series.",
     )
-    add = parser.add_argument
+    add = flag_group(parser, "the series")
     add(
-        "--controls",
+        "--controls NAME",
+        f"simulate these kinds of series: {', '.join(CONTROLS)}, or all "
+        f"(default: {' '.join(DEFAULT_CONTROLS)})",
         nargs="+",
         choices=[*CONTROLS, "all"],
         default=DEFAULT_CONTROLS,
-        metavar="NAME",
-        help=f"simulate these kinds of series: {', '.join(CONTROLS)}, or all "
-        f"(default: {' '.join(DEFAULT_CONTROLS)})",
     )
-    add("--series", type=int, default=10, help="simulate this many of each kind (default: 10)")
-    add(
-        "--split",
-        choices=FIRST_SEEDS,
-        default="calibration",
-        help="tune on the calibration series (the default), and check once on the confirmation ones",
-    )
-    add(
-        "--policies",
-        nargs="+",
-        choices=_NAMED,
-        default=DEFAULT_POLICIES,
-        metavar="NAME",
-        help=f"test these rules for accepting a hybrid: {', '.join(_NAMED)} (default: the first three)",
-    )
-    add(
-        "--folds",
-        type=int,
-        nargs="+",
-        default=[2, 3, 5],
-        help="compare the models on each of these numbers of trial forecasts (default: 2 3 5)",
-    )
-    add("--origin-step", type=int, help="start those forecasts this many days apart (default: 7)")
-    add("--metric", default="MASE", help="compare the models by this error (default: MASE)")
-    add("--window", type=int, default=7, help="show a correcting model this many lags (default: 7)")
-    add(
-        "--budget",
-        default="smoke",
-        help="limit the models tried: smoke (the default), small, medium or large",
-    )
-    add(
-        "--include",
-        nargs="+",
-        default=FAMILIES,
-        help=f"search these families of models (default: {' '.join(FAMILIES)})",
-    )
+    add("--series N", "simulate this many of each kind (default: 10)", type=int, default=10)
+    about = "tune on the calibration series (the default), and check once on the confirmation ones"
+    add("--split", about, choices=FIRST_SEEDS, default="calibration")
+
+    add = flag_group(parser, "the search")
+    about = f"test these rules of acceptance: {', '.join(_NAMED)} (default: the first three)"
+    add("--policies NAME", about, nargs="+", choices=_NAMED, default=DEFAULT_POLICIES)
+    about = "compare the models on each of these numbers of trial forecasts (default: 2 3 5)"
+    add("--folds K", about, type=int, nargs="+", default=[2, 3, 5])
+    add("--origin-step N", "start those forecasts this many days apart (default: 7)", type=int)
+    add("--metric NAME", "compare the models by this error (default: MASE)", default="MASE")
+    add("--window N", "show a correcting model this many lags (default: 7)", type=int, default=7)
+    about = "limit the models tried: smoke (the default), small, medium or large"
+    add("--budget NAME", about, default="smoke")
+    about = f"search these families of models (default: {' '.join(FAMILIES)})"
+    add("--include FAMILY", about, nargs="+", default=FAMILIES)
     add_run_flags(parser)
     return parser
 
 # %% ../../../nbs/63_benchmarks/calibration/04_command.ipynb #0553ad27
 def _overview(report: pd.DataFrame) -> PrintedTable:
+    shown = report[["n_series", "hybrid_champion_rate", "rate_ci_low", "rate_ci_high"]]
     rows = [
-        [one["control"], one["policy"], str(one["fold"]), str(one["n_series"])]
-        + [
-            f"{one['hybrid_champion_rate']:.1%}",
-            f"{one['rate_ci_low']:.1%} to {one['rate_ci_high']:.1%}",
-        ]
-        for one in report.reset_index().to_dict("records")
+        [control, policy, str(fold), str(n_series), f"{rate:.1%}", f"{low:.1%} to {high:.1%}"]
+        for (control, fold, policy), n_series, rate, low, high in shown.itertuples()
     ]
     header = ["Control", "Policy", "Trial forecasts", "Series", "Hybrids accepted", "95% interval"]
     note = "Accepting a hybrid is right on ar_residual, and a mistake on every other control."
@@ -102,15 +79,13 @@ def _overview(report: pd.DataFrame) -> PrintedTable:
 
 
 def _calibrate(arguments: argparse.Namespace) -> None:
-    options, out = run_options(arguments), arguments.out
-    if out:
-        require_writable(f"{out}.report.csv", arguments.checkpoint)
-    for name in ("folds", "budget", "include", "origin_step", "window", "metric"):
-        options[name] = getattr(arguments, name)
+    out = arguments.out
+    checked_outputs(arguments, [out and f"{out}.report.csv"])
+    own = ("folds", "budget", "include", "origin_step", "window", "metric")
     policies = {name: _NAMED[name] for name in arguments.policies}
     controls = list(CONTROLS) if "all" in arguments.controls else arguments.controls
     cases = control_cases(arguments.series, arguments.split, controls=controls)
-    table = run_calibration(cases, policies=policies, **options)
+    table = run_calibration(cases, policies=policies, **run_options(arguments, *own))
     report = calibration_report(table)
     if out:
         write_results(table, out)

@@ -25,15 +25,10 @@ def claims_summary(table: pd.DataFrame) -> dict[str, Any]:
     """What is published of the rows of `run_claims`, in plain JSON values."""
     scored = table.dropna(subset="relative_loss").groupby(["control", "size"], sort=False)
     losses = scored["relative_loss"].agg(["count", "mean", "sem"]).reset_index()
-    parts = {"rates": claim_rates(table), "losses": losses}
-    return {
-        "schema": _SCHEMA,
-        "versions": table.attrs["protocol"]["environment"]["versions"],
-        **{
-            name: json.loads(one.to_json(orient="records", double_precision=5))
-            for name, one in parts.items()
-        },
-    }
+    summary = {"schema": _SCHEMA, "versions": table.attrs["protocol"]["environment"]["versions"]}
+    for name, part in {"rates": claim_rates(table), "losses": losses}.items():
+        summary[name] = json.loads(part.to_json(orient="records", double_precision=5))
+    return summary
 
 
 def read_claims(path: StrPath) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -49,6 +44,5 @@ def claims_markdown(rates: pd.DataFrame, by: list[str]) -> str:
     cells = [f"{one.rate:.1%} ({one.low:.1%} to {one.high:.1%})" for one in rates.itertuples()]
     table = rates.assign(cell=cells).pivot_table("cell", by, "size", "first", sort=False)
     sizes = ["Single series" if size == 1 else f"Panels of {size}" for size in table]
-    return markdown_table(
-        [*map(str.capitalize, by), *sizes], table.reset_index().to_numpy().tolist()
-    )
+    header = [*map(str.capitalize, by), *sizes]
+    return markdown_table(header, table.reset_index().to_numpy().tolist())

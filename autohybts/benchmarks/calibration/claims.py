@@ -47,9 +47,8 @@ def _claims(
 def _reported(forecast: Forecast) -> set[str]:
     decision = forecast.decision
     assert decision and (basis := decision.basis)
-    return _claims(
-        bool(basis.seasons), dict(decision.effects), basis.recurring > 0, decision.accidents
-    )
+    effects = dict(decision.effects)
+    return _claims(bool(basis.seasons), effects, basis.recurring > 0, decision.accidents)
 
 # %% ../../../nbs/63_benchmarks/calibration/06_claims.ipynb #e88e14aa
 def _first_stage(forecaster: AnchoredForecaster, panel: Sequence[RegularSeries]) -> list[set[str]]:
@@ -128,11 +127,8 @@ def _rates(table: pd.DataFrame) -> Iterator[tuple[Any, ...]]:
             yield "false", "all null controls", count, claim, rows[truths != claim]
     for (name, size), rows in table.groupby(["control", "size"], sort=False):
         control = PLANTED[str(name)]
-        yield (
-            ("found", name, size, control.truth, rows)
-            if control.effect
-            else ("false", name, size, "any false", rows)
-        )
+        outcome, counted = ("found", control.truth) if control.effect else ("false", "any false")
+        yield outcome, name, size, counted, rows
 
 
 def claim_rates(table: pd.DataFrame) -> pd.DataFrame:

@@ -129,14 +129,11 @@ def calibration_markdown(
     confirmed, rows = json.loads(Path(path).read_bytes())["confirmation"], []
     for row in confirmed:
         hits, n = _accepts(row).values(), row["n_series"]
-        rows.append(
-            [row["label"], *(_rate_cell(k, n) if intervals else f"{k / n:.1%}" for k in hits)]
-        )
+        cells = (_rate_cell(k, n) if intervals else f"{k / n:.1%}" for k in hits)
+        rows.append([row["label"], *cells])
     titles = [
         _MEANING[CONTROLS[name].kind] + f": {name.replace('_', ' ')}" * (name != "ar_residual")
         for name in _accepts(confirmed[0])
     ]
-    ending = " (95% interval)" * intervals
-    return markdown_table(
-        ["Policy and number of origins", *(title + ending for title in titles)], rows
-    )
+    header = [title + " (95% interval)" * intervals for title in titles]
+    return markdown_table(["Policy and number of origins", *header], rows)

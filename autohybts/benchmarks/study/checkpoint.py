@@ -92,9 +92,8 @@ def incomplete_cases(database: sqlite3.Connection) -> set[int]:
         if not (compared := study_entry(database, "compared")):
             return set()
         count = str(len(compared["names"]))
-    written = dict(
-        database.execute(f"SELECT case_id, {count} FROM attempts WHERE status = 'SUCCEEDED'")
-    )
+    query = f"SELECT case_id, {count} FROM attempts WHERE status = 'SUCCEEDED'"
+    written = dict(database.execute(query))
     held = dict(database.execute("SELECT case_id, count(*) FROM results GROUP BY case_id"))
     wrong = {case for case in written | held if written.get(case, 0) != held.get(case, 0)}
     if wrong:
@@ -131,9 +130,8 @@ class Checkpoint:
 
     def states(self) -> dict[int, str]:
         """The state of every case that has been attempted."""
-        return dict(
-            self.database.execute("SELECT case_id, status FROM attempts ORDER BY attempt_id")
-        )
+        query = "SELECT case_id, status FROM attempts ORDER BY attempt_id"
+        return dict(self.database.execute(query))
 
     def start(self, case_id: int) -> int:
         """Note that an attempt has begun, and return its id."""
@@ -183,9 +181,8 @@ def _initialise(database: sqlite3.Connection, plan: Plan) -> None:
     identity = plan.identity
     entries = {**plan.entries, "identity": vars(identity), "study_hash": identity.digest()}
     database.executescript(f"BEGIN; {_SCHEMA}")
-    database.executemany(
-        "INSERT INTO study VALUES (?, ?)", [(k, _json(v)) for k, v in entries.items()]
-    )
+    stored = [(name, _json(value)) for name, value in entries.items()]
+    database.executemany("INSERT INTO study VALUES (?, ?)", stored)
     database.executemany("INSERT INTO cases VALUES (?, ?)", enumerate(map(_json, plan.labels)))
     database.commit()
 

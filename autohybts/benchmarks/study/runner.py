@@ -9,15 +9,15 @@ __all__ = ['Rows', 'KeepSnapshot', 'Progress', 'StudyCase', 'Study', 'run_study'
 import sys
 import time
 import traceback
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 import pandas as pd
 
-from autohybts.benchmarks.results import Compared, results_table
+from autohybts.benchmarks.results import Compared, case_name, results_table
 from autohybts.benchmarks.study.checkpoint import Checkpoint, Plan, open_checkpoint
 from autohybts.benchmarks.study.identity import Identity, data_digests
 from autohybts.errors import (
@@ -75,10 +75,9 @@ def _attempt(
     def keep_for_later(phase: str, snapshot: Mapping[str, Any]) -> None:
         attempt.snapshots[phase] = plain(snapshot)
 
+    keep = partial(keep_now, attempt_id) if keep_now else keep_for_later
     try:
-        attempt.rows = plain(
-            work(data, partial(keep_now, attempt_id) if keep_now else keep_for_later)
-        )
+        attempt.rows = plain(work(data, keep))
     except Exception as error:
         if keep_now is None and not isinstance(error, AutoHybridError):
             error.add_note(traceback.format_exc())  # a traceback does not cross processes
@@ -95,34 +94,28 @@ def _status(error: BaseException | None) -> str:
     return "SKIPPED" if isinstance(error, InsufficientHistoryError) else "FAILED"
 
 
-def _name(labels: Mapping[str, Any]) -> str:
-    return " ".join(f"{key}={value}" for key, value in labels.items())
-
-
-@dataclass
 class _Coordinator:
     """Starts attempts and saves how they end."""
 
-    checkpoint: Checkpoint
-    on_error: str
-    running: dict[int, tuple[str, float]] = field(
-        default_factory=dict
-    )  # name and start, by attempt
+    def __init__(self, study: Study, checkpoint: Checkpoint, on_error: str) -> None:
+        self.study, self.checkpoint, self.on_error = study, checkpoint, on_error
+        self.running: dict[int, tuple[str, float]] = {}  # name and start, by attempt
 
-    def run(self, study: Study, due: set[int], workers: Workers) -> Generator[str, None, None]:
-        """Run the cases that are due, with a line on each as it ends."""
+    def run(self, due: set[int], workers: Workers, report: Callable[[str], object]) -> None:
+        """Run the cases that are due, and report a line on each as it ends."""
         keep_now = self.checkpoint.keep_snapshot if workers.executor is None else None
-        tasks = (self._start(study, i, case) for i, case in enumerate(study.cases) if i in due)
+        tasks = (self._start(i, case) for i, case in enumerate(self.study.cases) if i in due)
         try:
-            yield from map(self._save, workers.map(partial(_attempt, study.work, keep_now), tasks))
+            for outcome in workers.map(partial(_attempt, self.study.work, keep_now), tasks):
+                report(self._save(outcome))
         finally:
             for attempt_id, (_, began) in self.running.items():
                 self.checkpoint.finish(attempt_id, "INTERRUPTED", time.perf_counter() - began)
 
-    def _start(self, study: Study, case_id: int, case: StudyCase) -> tuple[int, Any]:
-        data = study.prepare(case.data)
+    def _start(self, case_id: int, case: StudyCase) -> tuple[int, Any]:
+        data = self.study.prepare(case.data)
         attempt_id = self.checkpoint.start(case_id)
-        self.running[attempt_id] = _name(case.labels), time.perf_counter()
+        self.running[attempt_id] = case_name(case.labels), time.perf_counter()
         return attempt_id, data
 
     def _save(self, outcome: Outcome[tuple[int, Any], _Attempt]) -> str:
@@ -164,7 +157,7 @@ def _progress(progress: Progress, done: int, total: int) -> Iterator[Callable[[s
 def _plan(study: Study) -> Plan:
     labels, digests = [], {}
     for case in study.cases:
-        if (name := _name(case.labels)) in digests:
+        if (name := case_name(case.labels)) in digests:
             raise ConfigurationError(f"The study has case {name} twice.")
         labels.append(case.labels)
         digests[name] = data_digests(case.data)
@@ -214,16 +207,11 @@ def run_study(
         states, planned = saved.states(), len(plan.labels)
         due = {case_id for case_id in range(planned) if states.get(case_id) not in settled}
         try:
-            with (
-                _progress(progress, planned - len(due), planned) as report,
-                closing(_Coordinator(saved, on_error).run(study, due, workers)) as lines,
-            ):
-                for line in lines:
-                    report(line)
+            with _progress(progress, planned - len(due), planned) as report:
+                _Coordinator(study, saved, on_error).run(due, workers, report)
         except (KeyboardInterrupt, Exception) as error:
-            if isinstance(error, KeyboardInterrupt) or (
-                checkpoint and _status(error) != "INTERRUPTED"
-            ):
+            resumable = checkpoint and _status(error) != "INTERRUPTED"
+            if resumable or isinstance(error, KeyboardInterrupt):
                 error.add_note(_how_to_resume(saved, checkpoint, planned))
             raise
         return results_table(saved.database)

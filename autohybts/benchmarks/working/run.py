@@ -23,8 +23,7 @@ from airas_eval.metrics.quantiles import DECILES
 from autohybts.anchored.engine import AnchoredForecaster
 from autohybts.anchored.pretrained.alone import PretrainedForecaster
 from autohybts.anchored.pretrained.loading import Pretrained, find_model
-from autohybts.benchmarks.results import describe_coverage, write_results
-from autohybts.benchmarks.study.flags import add_pretrained_flag, add_run_flags, run_options
+from autohybts.benchmarks.study import flags
 from autohybts.benchmarks.study.identity import protocol_header
 from autohybts.benchmarks.study.runner import KeepSnapshot, Rows, Study, StudyCase, run_study
 from autohybts.benchmarks.working.summary import (
@@ -47,7 +46,8 @@ from autohybts.console import run_command
 from autohybts.distributions.forecast import Forecast, Refusal
 from autohybts.distributions.protocol import Forecaster
 from autohybts.errors import ConfigurationError, InsufficientHistoryError, ModelError, require_count
-from autohybts.files import StrPath, require_writable, write_json
+from autohybts.files import StrPath
+from autohybts.reading.flags import flag_group
 
 # %% ../../../nbs/63_benchmarks/working/03_working_study.ipynb #e141338c
 ForecasterFor = Callable[[WorkingTask], Forecaster]
@@ -88,9 +88,8 @@ def _work(forecaster_for: ForecasterFor, seed: int, window: Window, _: KeepSnaps
     seconds = time.process_time() - started
     answers = {one.series_id: one for one in [*(r for r in read if isinstance(r, Refusal)), *made]}
     series = [_entry(split, answers.get(split.series_id)) for split in scored]
-    metrics = evaluate(
-        "quantile_forecasting", {"season_length": task.season, "series": series}
-    ).metrics
+    inputs = {"season_length": task.season, "series": series}
+    metrics = evaluate("quantile_forecasting", inputs).metrics
     scores = metrics["sql"], metrics["mase"], metrics["interval_coverage_80"], seconds
     return [dict(zip(COLUMNS, (task.name, window.number, forecaster.name, *scores), strict=True))]
 
@@ -114,12 +113,8 @@ def run_working(
         if last is None or window.number >= task.windows - require_count("last", last)
     ]
     design = {t.name: vars(t) | {"forecaster": forecaster_for(t).identity()} for t in chosen}
-    protocol = protocol_header(WORKING_SCHEMA) | {
-        "development": development,
-        **({"last": last} if last else {}),
-        "seed": seed,
-        "design": design,
-    }
+    protocol = protocol_header(WORKING_SCHEMA) | {"development": development}
+    protocol |= ({"last": last} if last else {}) | {"seed": seed, "design": design}
     return run_study(Study(protocol, cases, partial(_work, forecaster_for, seed), COLUMNS), **run)
 
 # %% ../../../nbs/63_benchmarks/working/03_working_study.ipynb #50b5297a
@@ -128,24 +123,15 @@ def _parser() -> argparse.ArgumentParser:
         prog="python -m autohybts.benchmarks.working",
         description="Score the default forecaster's quantiles on a folder of tasks.",
     )
-    add = parser.add_argument
-    add("folder", type=Path, metavar="FOLDER", help="with tasks.json and a Parquet table per task")
-    add("--tasks", nargs="+", metavar="NAME", help="default: all")
-    add("--development", action="store_true", help="score the windows before the scored ones")
-    add("--last", type=int, metavar="N", help="score only the last N windows of each task")
-    add("--seed", type=int, default=0, help="of the forecaster")
-    add("--summary", type=Path, metavar="FILE.json", help="the figures behind the printed tables")
-    add_pretrained_flag(parser)
-    add("--alone", action="store_true", help="with --pretrained, score that model by itself")
-    add(
-        "--peer",
-        nargs=2,
-        action="append",
-        default=[],
-        metavar=("NAME", "FILE.csv"),
-        help="also compare with the rows of another run, under this name; may be repeated",
-    )
-    add_run_flags(parser)
+    add = flag_group(parser, "the tasks and the peers")
+    add("folder FOLDER", "with tasks.json and a Parquet table per task", type=Path)
+    add("--tasks NAME", "default: all", nargs="+")
+    add("--development", "score the windows before the scored ones", action="store_true")
+    add("--last N", "score only the last N windows of each task", type=int)
+    add("--alone", "with --pretrained, score that model by itself", action="store_true")
+    about = "also compare with the rows of another run, under this name; may be repeated"
+    add("--peer", about, nargs=2, metavar=("NAME", "FILE.csv"), action="append", default=[])
+    flags.add_scoring_flags(parser)
     return parser
 
 
@@ -159,29 +145,20 @@ def _peers(folder: Path, others: Sequence[Sequence[str]]) -> pd.DataFrame | None
 def _study(arguments: argparse.Namespace) -> None:
     folder, others = arguments.folder, arguments.peer
     inputs = [folder / "peers.csv", folder / "tasks.json", *folder.glob("*.parquet")]
-    inputs += [Path(path) for _, path in others]
     if others and arguments.development:
         raise ConfigurationError(
             "--peer compares scored windows, so it cannot go with --development."
         )
-    if arguments.out:
-        require_writable(arguments.out, *inputs)
-    if arguments.summary:
-        require_writable(arguments.summary, arguments.checkpoint, arguments.out, *inputs)
+    flags.checked_outputs(arguments, [arguments.summary], inputs + [path for _, path in others])
     peers = None if arguments.development else _peers(folder, others)
-    options = {name: getattr(arguments, name) for name in ("tasks", "development", "last", "seed")}
+    options = flags.run_options(arguments, "tasks", "development", "last", "seed")
     if arguments.pretrained is not None:
         model = find_model(arguments.pretrained)
         options["forecaster_for"] = partial(_with_model, model, arguments.alone)
     elif arguments.alone:
         raise ConfigurationError("--alone needs --pretrained.")
-    table = run_working(arguments.folder, **options, **run_options(arguments))
-    print(describe_coverage(table), file=sys.stderr)
-    if arguments.out:
-        write_results(table, arguments.out)
-    result = summarise_working(table, peers)
-    if arguments.summary:
-        write_json(arguments.summary, result)
+    table = run_working(folder, **options)
+    result = flags.write_summarised(arguments, table, partial(summarise_working, peers=peers))
     for name in result["incomplete_peers"]:
         print(f"note: {name} is left out, as its windows are not the study's.", file=sys.stderr)
     print(working_markdown(result, by_task=True))

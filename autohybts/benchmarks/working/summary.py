@@ -27,31 +27,29 @@ _OVER_WINDOWS = {"sql": "mean", "mase": "mean", "held_80": "mean", "cpu_seconds"
 
 def read_peers(path: StrPath) -> pd.DataFrame:
     """The rows of a `peers.csv`."""
-    kinds: Any = {"task": "str", "system": "str", "window": "int"} | dict.fromkeys(
-        _OVER_WINDOWS, "float"
-    )
+    kinds: Any = dict.fromkeys(COLUMNS, float) | {"task": str, "system": str, "window": int}
     try:
         peers = pd.read_csv(path, usecols=list(COLUMNS), dtype=kinds)
     except (OSError, ValueError) as error:
         raise DataValidationError(f"Cannot read {Path(path).name}: {error}.") from None
     if len(again := peers[peers.duplicated(["task", "window", "system"])]):
-        task, window, system = again.iloc[0][["task", "window", "system"]]
-        raise DataValidationError(
-            f"{Path(path).name} has {system} twice for {task}, window {window}."
-        )
+        twice = "has {system} twice for {task}, window {window}.".format_map(again.iloc[0])
+        raise DataValidationError(f"{Path(path).name} {twice}")
     return peers
 
 
 def _by_task(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows.groupby("task").agg(_OVER_WINDOWS)
+    figures = rows.groupby("task").agg(_OVER_WINDOWS)
+    figures.loc[rows["task"][rows["cpu_seconds"].isna()], "cpu_seconds"] = np.nan
+    return figures
 
 
 def _whole_tasks(peer: pd.DataFrame, ours: pd.DataFrame) -> pd.DataFrame:
     """The peer's rows of the tasks in which it has the same windows as we have."""
-    theirs, needed = (rows.groupby("task")["window"].agg(set) for rows in (peer.dropna(), ours))
-    return peer[
-        peer["task"].isin([task for task in needed.index if theirs.get(task) == needed[task]])
-    ]
+    scored = peer.dropna(subset=[*_ERRORS, "held_80"])
+    theirs, needed = (rows.groupby("task")["window"].agg(set) for rows in (scored, ours))
+    whole = [task for task in needed.index if theirs.get(task) == needed[task]]
+    return peer[peer["task"].isin(whole)]
 
 # %% ../../../nbs/63_benchmarks/working/02_working_summary.ipynb #a6fd2c79
 def _against(ours: pd.DataFrame, theirs: pd.DataFrame) -> dict[str, Any]:
@@ -60,14 +58,14 @@ def _against(ours: pd.DataFrame, theirs: pd.DataFrame) -> dict[str, Any]:
         {e: relative_errors(np.column_stack([theirs[e], ours[e]]), 0)[:, 1] for e in _ERRORS},
         index=ours.index,
     )
-    seconds = theirs["cpu_seconds"].sum()
+    seconds = theirs["cpu_seconds"].sum(skipna=False)
     return {
         **{f"{e}_ratio": np.exp(np.log(ratios[e]).mean()) for e in _ERRORS},
         "worst_task": ratios["sql"].idxmax(),
         "worst_sql_ratio": ratios["sql"].max(),
         "tasks_won": (ratios["sql"] < 1).sum(),
         "held_80": theirs["held_80"].mean(),
-        "cpu_ratio": ours["cpu_seconds"].sum() / seconds if seconds else None,
+        "cpu_ratio": ours["cpu_seconds"].sum() / seconds if seconds > 0 else None,
         "tasks": theirs.join(ratios.add_suffix("_ratio")).to_dict("index"),
     }
 
@@ -101,7 +99,7 @@ def summarise_working(table: pd.DataFrame, peers: pd.DataFrame | None = None) ->
 
 # %% ../../../nbs/63_benchmarks/working/02_working_summary.ipynb #160f22ce
 def _peers_table(result: Mapping[str, Any]) -> str:
-    timed = all(peer["cpu_ratio"] is not None for peer in result["peers"].values())
+    timed = any(peer["cpu_ratio"] is not None for peer in result["peers"].values())
     header = ["Compared with", "Quantile loss", "MASE", "Worst task", "Tasks won", "Their coverage"]
     rows = [
         [
@@ -111,7 +109,7 @@ def _peers_table(result: Mapping[str, Any]) -> str:
             f"{peer['worst_sql_ratio']:.2f} (`{peer['worst_task']}`)",
             f"{peer['tasks_won']} of {len(peer['tasks'])}",
             f"{peer['held_80']:.0%}",
-            *([f"{peer['cpu_ratio']:.2f}"] if timed else []),
+            *["" if peer["cpu_ratio"] is None else f"{peer['cpu_ratio']:.2f}"] * timed,
         ]
         for name, peer in result["peers"].items()
     ]

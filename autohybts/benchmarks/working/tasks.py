@@ -61,18 +61,9 @@ def read_tasks(folder: Path, names: Sequence[str] | None = None) -> list[Working
 def read_rows(folder: Path, task: WorkingTask) -> pd.DataFrame:
     """The task's table, with the columns that the task names."""
     path = folder / f"{task.name}.parquet"
+    others = [*task.known_covariates, *task.past_covariates, *task.static]
     try:
-        rows = pd.read_parquet(
-            path,
-            columns=[
-                "unique_id",
-                "ds",
-                "y",
-                *task.known_covariates,
-                *task.past_covariates,
-                *task.static,
-            ],
-        )
+        rows = pd.read_parquet(path, columns=["unique_id", "ds", "y", *others])
         return rows.astype({"unique_id": str, "y": float}).sort_values(["unique_id", "ds"])
     except (OSError, ValueError) as error:
         raise DataValidationError(f"Cannot read {path}: {str(error).splitlines()[0]}") from None
@@ -108,35 +99,36 @@ def _require_grid(task: WorkingTask, name: str, dates: pd.Index) -> None:
         )
 
 # %% ../../../nbs/63_benchmarks/working/01_working_tasks.ipynb #38fc1652
+def _hashable(column: pd.Series) -> Any:
+    """The study's hash takes an array for numbers, and a list for anything else."""
+    if column.dtype.kind in "biuf":
+        return column.to_numpy(float)
+    return column.astype(object).where(column.notna()).tolist()
+
+
+def _split(task: WorkingTask, name: str, rows: pd.DataFrame, origin: int) -> Split:
+    before, seen = rows.iloc[:origin], rows.iloc[: origin + task.horizon]
+    known = {one: _hashable(seen[one]) for one in task.known_covariates}
+    past = {one: before[one].to_numpy(float) for one in task.past_covariates}
+    labels = {one: str(before[one].iloc[-1]) for one in task.static}
+    return Split(name, before["y"], seen["y"].iloc[origin:], known, past | labels)
+
+
 def windows(task: WorkingTask, rows: pd.DataFrame, development: bool = False) -> Iterator[Window]:
     """The task's windows, earliest first. A series joins once it has a history."""
-    span = task.windows * task.horizon
     if development:
-        rows = rows[rows.groupby("unique_id").cumcount(ascending=False) >= span]
+        scored = task.windows * task.horizon
+        rows = rows[rows.groupby("unique_id").cumcount(ascending=False) >= scored]
     panel = {str(name): part.set_index("ds") for name, part in rows.groupby("unique_id")}
     for name, part in panel.items():
         _require_grid(task, name, part.index)
     for number in range(task.windows):
-        splits = []
-        for name, part in panel.items():
-            origin = len(part) - span + number * task.horizon
-            if origin > 0:
-                seen = part.iloc[: origin + task.horizon]
-                columns = {column: seen[column] for column in task.known_covariates}
-                # The study's hash takes an array for numbers, and a list for anything else.
-                known = {
-                    k: v.to_numpy(float)
-                    if v.dtype.kind in "biuf"
-                    else v.astype(object).where(v.notna()).tolist()
-                    for k, v in columns.items()
-                }
-                past: dict[str, Any] = {
-                    one: seen[one].to_numpy(float)[:origin] for one in task.past_covariates
-                }
-                past |= {one: str(seen[one].iloc[origin - 1]) for one in task.static}
-                splits.append(
-                    Split(name, seen["y"].iloc[:origin], seen["y"].iloc[origin:], known, past)
-                )
+        unseen = (task.windows - number) * task.horizon
+        splits = [
+            _split(task, name, part, len(part) - unseen)
+            for name, part in panel.items()
+            if len(part) > unseen
+        ]
         yield Window(task, number, splits)
 
 # %% ../../../nbs/63_benchmarks/working/01_working_tasks.ipynb #3c84698d
