@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 from autohybts import AutoHybridForecaster, load_model, save_model
 from autohybts.cli import main
 from autohybts.errors import ConfigurationError, DataValidationError
-from autohybts.forecaster.keeping import Keeping
+from autohybts.forecaster.running import Keeping
 from autohybts.reading.panel import to_panel
 
 DAYS = pd.date_range("2024-01-01", periods=42)

@@ -12,8 +12,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from autohybts.cli.flags import add_forecast_flags, forecaster_options
-from autohybts.cli.messages import progress_bar, tell, tell_notes, tell_reading, tell_refusals
-from autohybts.cli.writing import check_destinations, is_workbook, write_out, write_table
+from autohybts.cli.messages import (
+    bars,
+    check_destinations,
+    is_workbook,
+    tell,
+    tell_notes,
+    tell_reading,
+    tell_refusals,
+    write_out,
+    write_table,
+)
 from autohybts.reading.flags import flag_group
 
 if TYPE_CHECKING:
@@ -47,32 +56,29 @@ def _write_workbook(backtest: "Backtest", path: Path) -> None:
         groupings["By level"] = "level"
     sheets = {name: backtest.scores(by).reset_index() for name, by in groupings.items()}
     shares = sheets["Scores"].filter(regex="^(wape|bias|coverage|below)").columns
-    write_workbook(
-        path,
-        {"Forecasts": backtest.forecasts} | sheets,
-        percent=dict.fromkeys(sheets, list(shares)),
-    )
+    percent = dict.fromkeys(sheets, list(shares))
+    write_workbook(path, {"Forecasts": backtest.forecasts} | sheets, percent)
 
 # %% ../../nbs/64_cli/11_backtest.ipynb #5a975762
 def run(flags: Namespace) -> None:
-    from autohybts.forecaster import AutoHybridForecaster
+    from autohybts.forecaster.estimator import AutoHybridForecaster
     from autohybts.planning.backtests.result import reasons_by_series
     from autohybts.planning.scores import shown_scores
     from autohybts.reporting.workbook import require_fits
 
     check_destinations(flags)
     options = forecaster_options(flags)
-    windows, step, by, every = map(options.pop, ("windows", "step", "by", "refit_every"))
+    asked = {name: options.pop(name) for name in ("windows", "step", "refit_every")}
+    by = options.pop("by")
     forecaster = AutoHybridForecaster(**options)
     panel = forecaster.read(flags.file)
     tell_reading(flags.file, panel)
     if is_workbook(flags.out):
-        require_fits(len(panel.series) * flags.fh * windows)
+        require_fits(len(panel.series) * flags.fh * flags.windows)
     del panel
-    with progress_bar() as progress:
-        backtest = forecaster.backtest(
-            flags.file, windows, step, refit_every=every, progress=progress
-        )
+    with bars() as show:
+        progress = partial(show, "Forecasting")
+        backtest = forecaster.backtest(flags.file, **asked, progress=progress)
     tell_notes(backtest.notes)
     if forecaster.totals and by not in ("series_id", "level"):
         tell_notes(["These scores leave out the totals. Use --by level to score them too."])
@@ -82,6 +88,5 @@ def run(flags: Namespace) -> None:
     if flags.report is not None:
         backtest.report(flags.report, title=f"Backtest of {flags.file.name}")
         tell(f"Wrote {flags.report}.")
-    write_out(
-        f"Backtest of {backtest.summary()}.\n{shown_scores(backtest.scores(by)).to_string()}\n"
-    )
+    scores = shown_scores(backtest.scores(by)).to_string()
+    write_out(f"Backtest of {backtest.summary()}.\n{scores}\n")

@@ -12,22 +12,16 @@ from typing import Any
 
 from autohybts.reading.flags import add_known_flags, add_reading_flags, flag_group
 
-# %% ../../nbs/64_cli/01_flags.ipynb #d175a27e
-def _add_output_flags(parser: ArgumentParser) -> None:
-    add = flag_group(parser, "columns of the forecast")
-    add("--level L", "Give these intervals, in percent (default: 80 95).", nargs="+", type=float)
-    add(
-        "--quantiles Q", "Add these quantiles, such as 0.9.", nargs="+", type=float, action="extend"
-    )
-    add("--mean", "Add the expected value, which can be summed.", action="store_true")
-    add("--min X", "Keep every column at or above this value.", dest="minimum", type=float)
-    add("--max X", "Keep every column at or below this value.", dest="maximum", type=float)
-    add("--allow-negative", "Let a series go below zero for the first time.", action="store_true")
-    add("--cumulative", "Give running totals, as for a stock level.", action="store_true")
-    add("--totals", "Add the grand total and the subtotals by each id column.", action="store_true")
+# %% ../../nbs/64_cli/01_flags.ipynb #f7a5264a
+def add_forecast_flags(parser: ArgumentParser, horizon_required: bool = True) -> None:
+    """Add the flags of every command that makes forecasts."""
+    add = flag_group(parser, "input and output")
+    add("file FILE", "Read the data from this CSV, TSV, Excel or Parquet file.", type=Path)
+    add("--horizon H", "Forecast H periods ahead.", dest="fh", type=int, required=horizon_required)
+    add("--out FILE", "Write a .csv, .csv.gz, .parquet or .xlsx file.", type=Path, default=None)
+    add("--report FILE", "Write a report as one HTML page.", type=Path, default=None)
+    add_known_flags(parser)
 
-
-def _add_method_flags(parser: ArgumentParser) -> None:
     add = flag_group(parser, "method")
     add("--holidays PLACE", "Use the public holidays of a country or region, such as DE or DE-BY.")
     add("--events FILE", "Use your own special days, from a file of name, start, end.", type=Path)
@@ -43,26 +37,23 @@ def _add_method_flags(parser: ArgumentParser) -> None:
         const=True,
     )
 
+    add = flag_group(parser, "columns of the forecast")
+    add("--level L", "Give these intervals, in percent (default: 80 95).", nargs="+", type=float)
+    add(
+        "--quantiles Q", "Add these quantiles, such as 0.9.", nargs="+", type=float, action="extend"
+    )
+    add("--mean", "Add the expected value, which can be summed.", action="store_true")
+    add("--min X", "Keep every column at or above this value.", dest="minimum", type=float)
+    add("--max X", "Keep every column at or below this value.", dest="maximum", type=float)
+    add("--allow-negative", "Let a series go below zero for the first time.", action="store_true")
+    add("--cumulative", "Give running totals, as for a stock level.", action="store_true")
+    add("--totals", "Add the grand total and the subtotals by each id column.", action="store_true")
 
-def _add_panel_flags(parser: ArgumentParser) -> None:
     add = flag_group(parser, "many series")
     add("--same-start", "Start all forecasts after the last date in the file.", action="store_true")
     add("--skip-refused", "Leave out any series that cannot be forecast.", action="store_true")
     add("--jobs N", "Use N processes, or all cores if N is -1.", dest="n_jobs", type=int)
     add("--scheduler ADDRESS", "Work on the Dask cluster at this address.")
-
-# %% ../../nbs/64_cli/01_flags.ipynb #f7a5264a
-def add_forecast_flags(parser: ArgumentParser, horizon_required: bool = True) -> None:
-    """Add the flags of every command that makes forecasts."""
-    add = flag_group(parser, "input and output")
-    add("file FILE", "Read the data from this CSV, TSV, Excel or Parquet file.", type=Path)
-    add("--horizon H", "Forecast H periods ahead.", dest="fh", type=int, required=horizon_required)
-    add("--out FILE", "Write a .csv, .csv.gz, .parquet or .xlsx file.", type=Path, default=None)
-    add("--report FILE", "Write a report as one HTML page.", type=Path, default=None)
-    add_known_flags(parser)
-    _add_method_flags(parser)
-    _add_output_flags(parser)
-    _add_panel_flags(parser)
     add_reading_flags(parser)
 
 

@@ -11,13 +11,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from autohybts.cli.flags import COMMAND_FLAGS, add_forecast_flags, forecaster_options
-from autohybts.cli.messages import stage_bars, tell, tell_notes, tell_reading, tell_refusals
-from autohybts.cli.writing import check_destinations, is_workbook, write_table
+from autohybts.cli.messages import (
+    check_destinations,
+    is_workbook,
+    stage_bars,
+    tell,
+    tell_notes,
+    tell_reading,
+    tell_refusals,
+    write_table,
+)
 from autohybts.errors import ConfigurationError
 from autohybts.reading.flags import flag_group
 
 if TYPE_CHECKING:
-    from autohybts.forecaster import AutoHybridForecaster
+    from autohybts.forecaster.estimator import AutoHybridForecaster
 
 # %% ../../nbs/64_cli/10_forecast.ipynb #8c3cae9d
 ABOUT = "Forecast every series in a file."
@@ -49,7 +57,6 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def _run_in_parts(flags: Namespace, out: Path) -> None:
-    from autohybts.forecaster import AutoHybridForecaster
     from autohybts.planning.alerts.table import kind_counts
 
     for name in COMMAND_FLAGS:
@@ -57,9 +64,8 @@ def _run_in_parts(flags: Namespace, out: Path) -> None:
             raise ConfigurationError(
                 f"--out-folder cannot be used with --{name.replace('_', '-')}."
             )
-    forecaster = AutoHybridForecaster(**forecaster_options(flags))
     with stage_bars():
-        made = forecaster.forecast_folder(flags.file, out)
+        made = _forecaster(flags).forecast_folder(flags.file, out)
     tell_notes(made.notes)
     if made.refused:
         tell(
@@ -70,8 +76,12 @@ def _run_in_parts(flags: Namespace, out: Path) -> None:
     tell(f"Wrote {out}: {made.n_series:,} series.")
 
 
-def _loaded(flags: Namespace) -> "AutoHybridForecaster":
-    from autohybts.forecaster import AutoHybridForecaster
+def _forecaster(flags: Namespace) -> "AutoHybridForecaster":
+    """A new one, or the one that `--model` names, with the flags as its arguments."""
+    from autohybts.forecaster.estimator import AutoHybridForecaster
+
+    if not flags.model:
+        return AutoHybridForecaster(**forecaster_options(flags))
     from autohybts.saving.models import load_model
 
     if not isinstance(forecaster := load_model(flags.model), AutoHybridForecaster):
@@ -81,21 +91,13 @@ def _loaded(flags: Namespace) -> "AutoHybridForecaster":
     return forecaster.set_params(**forecaster_options(flags))
 
 
-def _tell_age(forecaster: "AutoHybridForecaster") -> None:
-    from autohybts.reporting.words import counted, period_name
-
-    if forecaster.age_:
-        age = counted(forecaster.age_, period_name(forecaster.panel_.series[0].calendar))
-        tell(f"The model is {age} old. The forecast uses the newer values without a new fit.")
-
-
 def run(flags: Namespace) -> None:
-    from autohybts.forecaster import AutoHybridForecaster
     from autohybts.forecaster.totals import with_totals
     from autohybts.planning.alerts.table import alert_lines
     from autohybts.planning.changes import read_previous
     from autohybts.planning.scenarios import named_plans
-    from autohybts.reporting.changes import change_lines
+    from autohybts.reporting.overview import change_lines
+    from autohybts.reporting.words import counted, period_name
     from autohybts.reporting.workbook import require_fits
 
     usage_error = vars(flags).pop("usage_error")
@@ -105,9 +107,7 @@ def run(flags: Namespace) -> None:
         _run_in_parts(flags, out)
         return
     check_destinations(flags)
-    forecaster = (
-        _loaded(flags) if flags.model else AutoHybridForecaster(**forecaster_options(flags))
-    )
+    forecaster = _forecaster(flags)
     if flags.components and forecaster.procedure == "guarded":
         raise ConfigurationError("--components needs the default procedure.")
     scenarios = named_plans(forecaster.future)
@@ -133,7 +133,9 @@ def run(flags: Namespace) -> None:
         else:
             forecaster.fit(panel)
     view = forecaster.view(previous=previous, components=flags.components)
-    _tell_age(forecaster)
+    if forecaster.age_:
+        age = counted(forecaster.age_, period_name(forecaster.panel_.series[0].calendar))
+        tell(f"The model is {age} old. The forecast uses the newer values without a new fit.")
     tell_notes(forecaster.panel_.notes[len(panel.notes) :])
     tell_refusals(forecaster.refused_)
     for line in alert_lines(forecaster.alerts_):

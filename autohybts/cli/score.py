@@ -9,8 +9,14 @@ __all__ = ['ABOUT', 'USAGE', 'EXAMPLE', 'add_flags', 'run']
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from autohybts.cli.messages import tell, tell_notes, tell_reading
-from autohybts.cli.writing import check_destinations, write_out, write_table
+from autohybts.cli.messages import (
+    check_destinations,
+    tell,
+    tell_notes,
+    tell_reading,
+    write_out,
+    write_table,
+)
 from autohybts.reading.flags import add_reading_flags, flag_group
 
 # %% ../../nbs/64_cli/12_score.ipynb #1443b2de
@@ -51,7 +57,7 @@ def run(flags: Namespace) -> None:
     tell_reading(flags.actuals, comparison.panel)
     for name, reason in list(comparison.panel.refused.items())[:3]:
         tell(f"warning: The actuals of {name!r} are unusable. {reason}")
-    tell_notes(comparison.notes + left_out_notes(comparison.left_out))
+    tell_notes(comparison.notes + left_out_notes(comparison.left_out.to_numpy()))
     scores = shown_scores(comparison.scores(by)).to_string()
     if out is not None:
         write_table(comparison.rows, out)

@@ -25,6 +25,7 @@ DAY = 24 * HOUR
 WEEK = 7 * DAY
 _NEARLY_MIDNIGHT = 2 * HOUR  # as after a change of the clocks
 _MONDAY = np.datetime64("1969-12-29", "us")
+_WEEKDAYS = "Mon Tue Wed Thu Fri Sat Sun".split()
 _SPANS = {"week": WEEK, "day": DAY, "hour": HOUR, "minute": MINUTE, "second": SECOND}
 _NAMES = {
     ("step", 1): "undated",
@@ -127,15 +128,12 @@ class Calendar:
         if self.unit == "month" and len(self.slots) > 1:
             return "twice a month"
         if self.unit == "time" and self.slots and self.every == DAY:
-            return "business-daily" if self.slots == (0, 1, 2, 3, 4) else self._open_days()
+            days = "/".join(_WEEKDAYS[slot] for slot in self.slots)
+            return "business-daily" if self.slots == (0, 1, 2, 3, 4) else f"daily on {days}"
         if self.weeks:
             return f"{_NAMES[self.unit, self.every]} in whole weeks"
         name = _NAMES.get((self.unit, self.every)) or f"every {self._span()}"
         return f"{name} in opening hours" if self.unit == "time" and self.slots else name
-
-    def _open_days(self) -> str:
-        names = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]
-        return "daily on " + "/".join(names[slot] for slot in self.slots)
 
     def _span(self) -> str:
         if self.unit != "time":
@@ -198,9 +196,8 @@ class Calendar:
         months = (count * self.every + self.phase).astype("datetime64[M]")
         day = np.timedelta64(1, "D")
         last = (months + np.timedelta64(1, "M")).astype("datetime64[D]") - day
-        days = np.minimum(
-            months.astype("datetime64[D]") + (np.array(self.slots)[place] - 1) * day, last
-        )
+        wanted = months.astype("datetime64[D]") + (np.array(self.slots)[place] - 1) * day
+        days = np.minimum(wanted, last)
         if self.business:
             days = np.busday_offset(days, 0, "modifiedfollowing")
         return np.asarray(days + np.timedelta64(self.clock, "us"))

@@ -9,7 +9,7 @@ __all__ = ['ALL', 'Key', 'is_total', 'measure_of', 'level_of', 'members_of', 'to
 # %% ../../nbs/51_data/08_hierarchy.ipynb #fe4d4064
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -193,12 +193,7 @@ def like_for_like(name: str, parts: Parts, rows: Sequence[int]) -> RegularSeries
         own = [(start, getattr(one, kind)) for start, one in members]
         return {n: _common_known([(at, x[n]) for at, x in own], weights)[first:] for n in own[0][1]}
 
-    dates = parts.index[first:], calendar
     out = np.concatenate([start - first + one.unavailable for start, one in members])
-    columns: Any = (
-        common("known"),
-        common("past"),
-        {},
-        np.intersect1d(out, np.flatnonzero(~observed)),
-    )
-    return RegularSeries(name, values[first:], observed, *dates, *columns)
+    total = RegularSeries(name, values[first:], observed, parts.index[first:], calendar)
+    unavailable = np.intersect1d(out, np.flatnonzero(~observed))
+    return replace(total, known=common("known"), past=common("past"), unavailable=unavailable)

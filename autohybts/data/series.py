@@ -46,6 +46,11 @@ class RegularSeries:
         return len(self.values)
 
     @property
+    def first_period(self) -> int:
+        """The number of its first period on its calendar."""
+        return int(self.calendar.periods(self.index[:1], nearest=True)[0])
+
+    @property
     def n_filled(self) -> int:
         """How many periods had no value."""
         return len(self.observed) - int(np.count_nonzero(self.observed))
@@ -74,16 +79,18 @@ class RegularSeries:
     def extended(self, index: pd.Index, fill: float) -> Self:
         """The series over these dates, which go on after its own, with `fill` as a gap in each later one."""
         more = 0, len(index) - len(self)
-        values, observed = (
-            np.pad(self.values, more, constant_values=fill),
-            np.pad(self.observed, more),
-        )
+        values = np.pad(self.values, more, constant_values=fill)
+        observed = np.pad(self.observed, more)
         past = {name: np.pad(one, more, constant_values=np.nan) for name, one in self.past.items()}
         return replace(self, values=values, observed=observed, index=index, past=past)
 
     def future(self, n: int) -> pd.Index:
         """The dates of the next `n` periods."""
         return self.calendar.future(self.index[-1], n)
+
+    def dates_at(self, positions: IntArray) -> pd.Index:
+        """The dates of some positions, which may lie before or after the series."""
+        return self.calendar.stamps(self.first_period + positions, getattr(self.index, "tz", None))
 
     def to_pandas(self) -> "pd.Series[float]":
         """The values, filled ones included, by date."""
@@ -184,10 +191,8 @@ def regularize(
     observed[periods - periods[0]] = True
     filled = values[observed.cumsum() - 1]
     if missing in ("zero", "closed"):
-        is_zero = (np.diff(periods, append=periods[-1]) <= _LONGEST_CLOSURE + 1) | (
-            missing == "zero"
-        )
-        zeros = is_zero[observed.cumsum() - 1] & ~observed
+        is_short = np.diff(periods, append=periods[-1]) <= _LONGEST_CLOSURE + 1
+        zeros = (is_short[observed.cumsum() - 1] | (missing == "zero")) & ~observed
         filled, observed = np.where(zeros, 0.0, filled), observed | zeros
     index = _index(calendar, periods[0], periods[-1], tz)
     return RegularSeries(series_id, filled, observed, index, calendar)

@@ -21,9 +21,7 @@ class Unseen(NamedTuple):
     column: str
     step: int  # from 0
     value: float | str
-    taken: (
-        float | None
-    )  # the edge of experience that stood in for it; None for a category or a flag
+    taken: float | None  # the edge of experience that stood in for it; None for a category or flag
 
 
 @dataclass(frozen=True, slots=True)

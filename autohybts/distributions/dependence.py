@@ -27,9 +27,8 @@ def step_evidence(
     z = clipped * np.sqrt(counts / ((clipped**2).sum(-2, keepdims=True) + 1e-300))
     products, pairs = ((x * (x.cumsum(-1) - x)).sum(-2).cumsum(-1) for x in (z, scored))
     stride = max(np.ptp(origins) / (len(origins) - 1), 1) if len(origins) > 1 else 1
-    weight = (counts * np.minimum(stride / np.arange(1, counts.shape[-1] + 1), 1) * (usual > 0))[
-        ..., 0, :
-    ]
+    separate = counts * np.minimum(stride / np.arange(1, counts.shape[-1] + 1), 1)
+    weight = (separate * (usual > 0))[..., 0, :]
     return np.array([weight * products / np.maximum(pairs, 1), weight])
 
 # %% ../../nbs/53_distributions/06_dependence.ipynb #2f0977c8

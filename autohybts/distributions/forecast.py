@@ -16,6 +16,7 @@ import numpy as np
 from autohybts.arrays import FloatArray
 from autohybts.distributions.decision import Decision
 from autohybts.distributions.dependence import USUAL_CORRELATION
+from autohybts.distributions.intervals import check_levels
 from autohybts.distributions.running_totals import total_quantiles
 from autohybts.errors import ConfigurationError, ModelError
 
@@ -96,9 +97,7 @@ class Forecast:
     high: float = np.inf  # or above
     whole: bool = False  # quantiles are whole numbers
     decision: Decision | None = None
-    correlation: FloatArray | None = (
-        None  # (horizon,): the mean one among the errors up to each step
-    )
+    correlation: FloatArray | None = None  # (horizon,): the mean among the errors up to each step
 
     def __post_init__(self) -> None:
         vars(self).update(_checked_arrays(self))
@@ -125,8 +124,7 @@ class Forecast:
 
     def interval(self, level: float) -> tuple[FloatArray, FloatArray]:
         """The bounds of the central interval that holds `level` percent, widened to hold `point`."""
-        if not 0 < level < 100:
-            raise ConfigurationError(f"An interval's level must be between 0 and 100: {level!r}.")
+        check_levels([level])
         lower, upper = self.quantiles(interval_levels(level))
         return np.minimum(lower, self.point), np.maximum(upper, self.point)
 
@@ -141,9 +139,8 @@ class Forecast:
         """What each cause adds to `level`, such as the mean. Effects on a positive series keep their share."""
         scales = (self.low >= 0) & (self.point > 0)
         ratio = np.divide(level, self.point, out=np.ones(len(level)), where=scales).clip(max=4)
-        return {
-            name: one * ratio for name, one in (self.decision or Decision("")).additions.items()
-        }
+        additions = self.decision.additions if self.decision else {}
+        return {name: one * ratio for name, one in additions.items()}
 
     def within(self, low: float = -np.inf, high: float = np.inf) -> "Forecast":
         """This forecast, with whatever lay beyond a bound moved onto it."""
@@ -168,12 +165,12 @@ def _bounded(free: Forecast, low: float, high: float) -> Forecast:
     point = mean if is_rate else free.point
     point, mean = np.clip([point, mean], low, high)
     if decision and decision.additions:  # a cause adds only what the new bounds let through
+        kept = np.clip(free.point, *asked)
         with np.errstate(over="ignore", invalid="ignore"):
-            ends = {
-                c: np.clip([free.point, free.point - a], *asked)
-                for c, a in decision.additions.items()
+            adds = {
+                c: kept - np.clip(free.point - a, *asked) for c, a in decision.additions.items()
             }
-            decision = replace(decision, additions={c: a - b for c, (a, b) in ends.items()})
+        decision = replace(decision, additions=adds)
     return replace(bounded, point=point, mean=mean, decision=decision)
 
 # %% ../../nbs/53_distributions/02_distribution.ipynb #d5270f81

@@ -34,11 +34,8 @@ class _Marginals:
         steps = []
         for one in forecasts:
             table = np.ascontiguousarray(one.quantiles(self.levels).T)
-            own = (
-                np.full(len(table), USUAL_CORRELATION)
-                if one.correlation is None
-                else one.correlation
-            )
+            usual = np.full(len(table), USUAL_CORRELATION)
+            own = usual if one.correlation is None else one.correlation
             steps.append(list(leanings(of_scores(own, table / (np.abs(table).max() or 1), _NODES))))
         self.steps = np.reshape(steps, (len(forecasts), -1, 3)).transpose(1, 2, 0)[..., None]
         self.alike = defaultdict(list)
@@ -50,9 +47,8 @@ class _Marginals:
         table = np.empty((len(self.forecasts), len(_NODES)))
         for some in self.alike.values():
             values = np.transpose([self.forecasts[at].values[:, step] for at in some])
-            table[some] = interpolate_quantiles(
-                self.forecasts[some[0]].levels, values, self.levels
-            ).T
+            knots = self.forecasts[some[0]].levels
+            table[some] = interpolate_quantiles(knots, values, self.levels).T
         return table
 
     def values(self, table: FloatArray, scores: FloatArray) -> FloatArray:
@@ -91,19 +87,15 @@ def sample_paths(
     forecasts: Sequence[Forecast],
     count: int,
     seed: int = 0,
-    levels: Sequence[
-        Mapping[int, Sequence[int]]
-    ] = (),  # of totals, the grand one first: their parts by place
+    levels: Sequence[Mapping[int, Sequence[int]]] = (),  # each total's parts; the grand one first
 ) -> FloatArray:
     """(series, paths, horizon)."""
     rng, drawn = np.random.default_rng(seed), max(count, _FEWEST_PATHS * bool(levels))
     totals = {at: parts for level in levels for at, parts in level.items()}
     parts = [at for at in range(len(forecasts)) if at not in totals]
     rank, tiers = {at: n for n, at in enumerate(parts)}, [*map(list, levels), parts]
-    sums = [
-        summing_matrix([[rank[at] for at in own] for own in level.values()], len(parts))
-        for level in levels
-    ]
+    members = ([[rank[at] for at in own] for own in level.values()] for level in levels)
+    sums = [summing_matrix(own, len(parts)) for own in members]
     above = [[1.0 * (sums[0] @ one.T > 0)] for one in sums] + [sums]
     marginals = [_Marginals([forecasts[at] for at in tier]) for tier in tiers]
     paths = np.empty((len(forecasts), count, len(forecasts[0].point)))
@@ -112,8 +104,7 @@ def sample_paths(
         for at, (own, given) in enumerate(zip(marginals, scores, strict=True)):
             aims = list(zip(above[at], values, strict=False))
             values.append(_fitted(own, step, given, aims[1:] + aims[:1]))
-        for tier, found in zip(
-            tiers, [*(one @ values[-1] for one in sums), values[-1]], strict=True
-        ):
+        added_up = [one @ values[-1] for one in sums]
+        for tier, found in zip(tiers, [*added_up, values[-1]], strict=True):
             paths[tier, :, step] = found[:, :count]
     return paths

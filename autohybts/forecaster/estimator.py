@@ -30,29 +30,27 @@ from autohybts.forecaster.options import (
     engine_of,
     events_of,
     is_given,
-    outputs_of,
     reading_of,
 )
 from autohybts.forecaster.parts import FolderForecast, forecast_parts, refuse_for_parts
 from autohybts.forecaster.running import ForecasterBase
-from autohybts.forecaster.views import Run, View, stacked
+from autohybts.forecaster.views import Run, View
 from autohybts.parallel import open_workers
 from autohybts.planning.alerts.table import alert_lines
+from autohybts.planning.backtests.result import Backtest
 from autohybts.planning.changes import Previous, read_previous
 from autohybts.planning.scenarios import named_plans, planned
-from autohybts.reading.options import Names, ReadOptions, as_list
+from autohybts.reading.options import Names, as_list
 from autohybts.reading.panel import to_panel
-from autohybts.reading.parts import read_in_parts
 from autohybts.reading.sources import collected
 from autohybts.reading.updates import with_plan, with_rows
-from autohybts.reporting.frames import as_given, with_form
+from autohybts.reporting.fan import plot_fan
+from autohybts.reporting.frames import as_given, stacked, with_form
 from autohybts.reporting.outlook import Results
 
 # %% ../../nbs/59_forecaster/04_estimator.ipynb #e16b0fa7
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from autohybts.planning.backtests.result import Backtest
 
 # %% ../../nbs/59_forecaster/04_estimator.ipynb #99814085
 MAX_SAMPLES = 100_000_000  # rows
@@ -89,12 +87,7 @@ class AutoHybridForecaster(ForecasterBase):
         events = events_of(self)
         engine_of(self)  # a wrong option must not cost a download
         pretrained = find_model(self.pretrained) if is_given(self.pretrained) else None
-        options = self._reading(panel)
-        plans = (
-            planned(panel, self.future, options, self.fh)
-            if named_plans(self.future)
-            else {"": panel}
-        )
+        plans = planned(panel, self.future, self._reading(panel), self.fh) or {"": panel}
         return self._forecast(plans, [], events, pretrained, executor, progress)
 
     def read_update(self, rows: Any, future: Any = None) -> Panel:
@@ -128,15 +121,11 @@ class AutoHybridForecaster(ForecasterBase):
         if not self.models_:
             panel = replace(panel, notes=[*panel.notes, _NO_MODEL])
         if events is not None and self.events_ is not None:  # a newer list may leave the past out
-            past = self.events_[
-                self.events_["end"] < min(events["start"], default=pd.Timestamp.max)
-            ]
+            start = min(events["start"], default=pd.Timestamp.max)
+            past = self.events_[self.events_["end"] < start]
             events = pd.concat([past, events], ignore_index=True) if len(past) else events
-        plans = planned(panel, future, options, self.fh) if named_plans(future) else {"": panel}
+        plans = planned(panel, future, options, self.fh) or {"": panel}
         return self._forecast(plans, self.models_, events, self.pretrained_, executor, progress)
-
-    def _as_asked(self) -> pd.DataFrame:
-        return self.forecast_ if self.mean else self.forecast_.drop(columns="mean", errors="ignore")
 
     def view(
         self,
@@ -154,17 +143,20 @@ class AutoHybridForecaster(ForecasterBase):
         if components and self.procedure_ != AnchoredForecaster.name:
             raise ConfigurationError("The guarded procedure's forecast has no components.")
         if horizon > fitted or future is not None:
+            reach = max(horizon, fitted)
             plans = {name: self._data(run.panel) for name, run in runs.items()}
             if future is not None:
-                plans = planned(self._data(), future, self._as_fitted(), max(horizon, fitted))
-            other = copy(self).set_params(fh=max(horizon, fitted))
+                data, options = self._data(), self._as_fitted() | {"future": future}
+                plans = planned(data, future, options, reach)
+                plans = plans or {"": with_plan(data, options, reach)}
+            other = copy(self).set_params(fh=reach)
             models = [] if horizon > fitted else self.models_
             like = next(iter(self._answered().values())).answers if models and self.totals else ()
             other._forecast(
                 plans, models, self.events_, self.pretrained_, describe=False, like=like
             )
             runs, describe = other._runs, lambda: other._described()._results()
-            for line in (line for name in runs for line in alert_lines(other._unusual(name))):
+            for line in (line for name in runs for line in alert_lines(runs[name].unusual(name))):
                 warnings.warn(line, stacklevel=3)
         elif components:
             runs = self._answered()
@@ -212,11 +204,9 @@ class AutoHybridForecaster(ForecasterBase):
         for name in names.difference(self.summary_.index):
             require_choice("series", name, self.summary_.index)
         panel = [one for one in self._data().series if one.series_id in names and one.known]
-        return (
-            lift_table(self.models_[0], panel)
-            if panel and self.models_
-            else pd.DataFrame(columns=LIFT_COLUMNS)
-        )
+        if not panel or not self.models_:
+            return pd.DataFrame(columns=LIFT_COLUMNS)
+        return lift_table(self.models_[0], panel)
 
     def forecast_folder(
         self,
@@ -234,14 +224,7 @@ class AutoHybridForecaster(ForecasterBase):
             raise ConfigurationError("The forecasts must go outside the folder that is read.")
         where = self.n_jobs, self.scheduler, executor
         with atomic_folder(out) as scratch, open_workers(*where) as workers:
-            panel = read_in_parts(Path(folder), workers, **reading_of(self))
-            if calendars := panel.parts[0].calendars:
-                forecaster = replace(forecaster, holidays=calendars.options.holidays)
-            asked = check_horizon(self.fh, max(map(len, panel.places))), self.session_id
-            require_none_refused(panel.refused, self.skip_refused)
-            made = forecast_parts(panel, forecaster, *asked, outputs_of(self), scratch, workers)
-            require_none_refused(made.refused, self.skip_refused)
-            return made
+            return forecast_parts(self, forecaster, Path(folder), scratch, workers)
 
     def backtest(
         self,
@@ -252,15 +235,12 @@ class AutoHybridForecaster(ForecasterBase):
         refit_every: int = 1,  # windows; in those between, the model of the last fit is updated
         executor: Any = None,  # as for `fit`
         progress: Progress | None = None,  # called with (windows done, windows in all)
-    ) -> "Backtest":
+    ) -> Backtest:
         """Forecast the data as it stood at past dates. This forecaster stays as it is."""
         from autohybts.planning.backtests.backtest import plan_backtest, run_backtest
 
-        engine_of(self)
-        if (
-            require_count("refit_every", refit_every) > 1
-            and engine_of(self).name != AnchoredForecaster.name
-        ):
+        is_anchored = engine_of(self).name == AnchoredForecaster.name
+        if require_count("refit_every", refit_every) > 1 and not is_anchored:
             raise ConfigurationError(
                 "The guarded procedure keeps no model, so it is fitted at every window."
             )
@@ -268,16 +248,11 @@ class AutoHybridForecaster(ForecasterBase):
             raise ConfigurationError(
                 "A backtest takes no scenarios, because it uses the actual values of the known columns."
             )
-        y = as_stated(y, self) if isinstance(y, Panel) else collected(y)
-        plan = plan_backtest(self, y, ReadOptions(**reading_of(self)), windows, step)
-        plan = plan if isinstance(y, Panel) else replace(plan, whole=with_form(plan.whole, y))
-        check_horizon(self.fh, len(plan.whole.series) * windows)
-        require_none_refused(plan.whole.refused, self.skip_refused)
+        plan = plan_backtest(self, y, windows, self.fh if step is None else step)
         model = find_model(self.pretrained) if is_given(self.pretrained) else False
         fresh = type(self)(**self.get_params()).set_params(events=events_of(self), pretrained=model)
-        fresh.set_params(skip_refused=True)  # a series may be too young for an early window
         with open_workers(self.n_jobs, self.scheduler, executor) as workers:
-            return run_backtest(fresh, plan, outputs_of(self), workers, progress, refit_every)
+            return run_backtest(fresh, plan, workers, progress, refit_every)
 
     def leaderboard(self) -> pd.DataFrame:
         """Each series' models and their weights, or every candidate of a guarded search."""
@@ -286,24 +261,15 @@ class AutoHybridForecaster(ForecasterBase):
 
     def plot(self, series_id: str | None = None, ax: "Axes | None" = None) -> "Axes":
         """Draw one series, by default the first, with its forecast and intervals."""
-        from autohybts.reporting.fan import fans, plot_fan
-
         check_is_fitted(self)
-        forecast = self._as_asked()
         name = self.summary_.index[0] if series_id is None else str(series_id)
         require_choice("series", name, self.summary_.index)
-        return plot_fan(next(fans(self.panel_, forecast[forecast["series_id"] == name])), ax)
+        return plot_fan(self._results().fan(list(self.summary_.index).index(name)), ax)
 
     def _results(self) -> Results:
-        tables = (
-            "panel forecast running_totals summary alerts misses effects refused events".split()
-        )
-        own: dict[str, Any] = {
-            "holidays": self.holidays,
-            "shows_mean": bool(self.mean),
-            "lifts": self.lifts,
-        }
-        return Results(**{name: getattr(self, f"{name}_") for name in tables} | own)
+        names = "panel forecast running_totals summary alerts misses effects refused events"
+        tables = {name: getattr(self, f"{name}_") for name in names.split()}
+        return Results(**tables, holidays=self.holidays, lifts=self.lifts, shows_mean=self.mean)
 
     def report(
         self, path: StrPath, title: str = "Forecast", *, future: Any = None, previous: Any = None

@@ -39,11 +39,8 @@ def _preparation(series: RegularSeries, decision: Decision, basis: Basis) -> Ite
         yield f"The forecast is zero for {counted(basis.closed, period)}, because the series has been closed at such times."
     if effects := [name for name, weight in decision.effects if weight]:
         yield f"The forecast allows for the effect of {_listed(effects)}."
-    if idle := [
-        name
-        for name, weight in decision.effects
-        if not weight and not np.any(decision.additions.get(name, 0))
-    ]:
+    weightless = [name for name, weight in decision.effects if not weight]
+    if idle := [name for name in weightless if not np.any(decision.additions.get(name, 0))]:
         yield f"No effect of {_listed(idle)} stood out from the noise."
     if basis.leads:
         yield f"The latest values of {_listed(basis.leads)} help to predict this series."

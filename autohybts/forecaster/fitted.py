@@ -16,44 +16,35 @@ import pandas as pd
 from autohybts.arrays import FloatArray
 from autohybts.data.calendar import IntArray
 from autohybts.data.hierarchy import is_total, members_of
-from autohybts.data.panel import Panel
+from autohybts.data.panel import Panel, concat_filled
 from autohybts.data.series import RegularSeries, observed_at
 from autohybts.distributions.decision import misses_of
-from autohybts.distributions.reconciliation import reconcile_past, summing_matrix
+from autohybts.distributions.reconciliation import closest_means, summing_matrix
 from autohybts.distributions.same_start import as_observed
-from autohybts.forecaster.results import Answer
+from autohybts.forecaster.results import Answer, once_per_dates
 
 # %% ../../nbs/59_forecaster/12_fitted.ipynb #0e9325b0
-def _first_period(series: RegularSeries) -> int:
-    return int(series.calendar.periods(series.index[:1], nearest=True)[0])
+def _first_periods(panel: Sequence[RegularSeries]) -> list[int]:
+    return once_per_dates(panel, lambda one: one.first_period)
 
 
-def _first_periods(panel: Sequence[RegularSeries]) -> IntArray:
-    """Worked out once for all series that share their dates."""
-    distinct = {(one.calendar, id(one.index)): one for one in panel}
-    found = {key: _first_period(one) for key, one in distinct.items()}
-    return np.array([found[one.calendar, id(one.index)] for one in panel], int)
+def _table(names: Sequence[str], firsts: IntArray, forecasts: FloatArray) -> pd.DataFrame:
+    table = pd.DataFrame(forecasts, columns=[str(step + 1) for step in range(forecasts.shape[1])])
+    table.insert(0, "first", firsts)
+    table.insert(0, "series_id", np.array(names, object))
+    return table
 
 
 def tested_table(answers: Sequence[Answer], kept: pd.DataFrame | None = None) -> pd.DataFrame:
     """The rows of these answers; those of `kept` for the series that bring none."""
-    horizon, names, firsts, forecasts = (
-        len(answers[0][1].point),
-        list[str](),
-        [np.zeros(0, int)],
-        [],
-    )
-    for (series, made), start in zip(
-        answers, _first_periods([one for one, _ in answers]), strict=True
-    ):
+    horizon, starts = len(answers[0][1].point), _first_periods([one for one, _ in answers])
+    names, firsts, forecasts = list[str](), [np.zeros(0, int)], [np.zeros((0, horizon))]
+    for (series, made), start in zip(answers, starts, strict=True):
         if tested := made.decision and made.decision.tested:
             names += [series.series_id] * len(tested.ages)
             firsts.append(start + len(as_observed(series)) - tested.ages)
             forecasts.append(tested.forecasts[:, :horizon])
-    steps = np.concatenate([np.zeros((0, horizon)), *forecasts])
-    table = pd.DataFrame(steps, columns=[str(step + 1) for step in range(horizon)])
-    table.insert(0, "first", np.concatenate(firsts))
-    table.insert(0, "series_id", np.array(names, object))
+    table = _table(names, np.concatenate(firsts), np.concatenate(forecasts))
     if kept is None or list(kept) != list(table):
         return table
     kept = kept[kept["series_id"].isin({one.series_id for one, _ in answers} - {*names})]
@@ -64,28 +55,20 @@ def fitted_table(tested: pd.DataFrame, panel: Sequence[RegularSeries]) -> pd.Dat
     """A row for each series, origin and period that has an actual value."""
     places, forecasts = tested.groupby("series_id").indices, tested.iloc[:, 2:].to_numpy()
     origins, alike = tested["first"].to_numpy(), defaultdict(list)
-    for number, (one, start) in enumerate(zip(panel, _first_periods(panel), strict=True)):
+    for at, (one, start) in enumerate(zip(panel, _first_periods(panel), strict=True)):
         rows = places.get(one.series_id, np.zeros(0, int))
         y = observed_at(one, origins[rows, None] - start + np.arange(forecasts.shape[1]))
         row, step = np.nonzero(np.isfinite(y) & np.isfinite(forecasts[rows]))
-        columns = (
-            np.full(len(row), number),
-            origins[rows][row],
-            step,
-            y[row, step],
-            forecasts[rows[row], step],
-        )
-        alike[one.calendar, getattr(one.index, "tz", None)].append(columns)
+        values = origins[rows][row], step, y[row, step], forecasts[rows[row], step]
+        alike[one.calendar, getattr(one.index, "tz", None)].append((np.full(len(row), at), *values))
     names, tables = np.array([one.series_id for one in panel], object), []
     for (calendar, zone), found in alike.items():
         numbers, first, step, y, made = map(np.concatenate, zip(*found, strict=True))
-        dates = {
-            "origin": calendar.stamps(first - 1, zone),
-            "timestamp": calendar.stamps(first + step, zone),
-        }
-        values = {"step": step + 1, "y": y, "y_pred": made, "error": made - y}
-        tables.append(pd.DataFrame({"series_id": names[numbers], **dates, **values}))
-    return pd.concat([one for one in tables if len(one)] or tables[:1], ignore_index=True)
+        origin, stamps = calendar.stamps(first - 1, zone), calendar.stamps(first + step, zone)
+        labels = {"series_id": names[numbers], "origin": origin, "timestamp": stamps}
+        scored = {"step": step + 1, "y": y, "y_pred": made, "error": made - y}
+        tables.append(pd.DataFrame(labels | scored))
+    return concat_filled(tables)
 
 # %% ../../nbs/59_forecaster/12_fitted.ipynb #3ee4d70a
 _COVERED, _MOST_CELLS = 0.8, 5_000_000
@@ -102,13 +85,10 @@ def _nearest(tested: pd.DataFrame, names: list[str], first: IntArray, step: IntA
     for some in alike.values():
         rows = np.array([places[names[at]] for at in some])
         steps = first + step - origins[rows[0], None]
-        distance = np.where(
-            (steps >= 0) & (steps < forecasts.shape[1]), np.abs(steps - step), np.inf
-        )
-        best, cells = distance.argmin(0), np.flatnonzero(np.isfinite(distance.min(0)))
-        found[np.array(some)[:, None], cells] = forecasts[
-            rows[:, best[cells]], steps[best[cells], cells]
-        ]
+        reaches = (steps >= 0) & (steps < forecasts.shape[1])
+        cells = np.flatnonzero(reaches.any(0))
+        best = np.where(reaches, np.abs(steps - step), np.inf).argmin(0)[cells]
+        found[np.array(some)[:, None], cells] = forecasts[rows[:, best], steps[best, cells]]
     return found
 
 
@@ -121,51 +101,32 @@ def _before(panel: Sequence[RegularSeries], first: IntArray) -> FloatArray:
 def reconciled_tests(tested: pd.DataFrame, answers: Sequence[Answer], panel: Panel) -> pd.DataFrame:
     """The table, with the totals' forecasts as reconciliation would have left them."""
     names, horizon = [one.series_id for one, _ in answers], tested.shape[1] - 2
-    members, rows = members_of(names, panel.keys), tested["series_id"] == names[0]
-    parts, origins = (
-        list(range(len(members), len(names))),
-        np.sort(tested["first"][rows].to_numpy()),
-    )
+    members, today = members_of(names, panel.keys), [one for _, one in answers]
+    totals, parts = slice(len(members)), slice(len(members), None)
+    origins = np.sort(tested["first"][tested["series_id"] == names[0]].to_numpy())
     origins = origins[-max(_MOST_CELLS // (len(names) * horizon), 1) :]
     first, step = origins.repeat(horizon), np.tile(np.arange(horizon), len(origins))
-    made, today = _nearest(tested, names, first, step), [one for _, one in answers]
+    made = _nearest(tested, names, first, step)
     made *= np.array([[one.decision.premium if one.decision else 1.0] for one in today])
-    series = [one for one, _ in answers]
-    latest = _before(series, first)
-    going = np.array([[not today[at].discontinued] for at in parts])
-    volume, each = (
-        np.abs(latest[parts]).sum(1, keepdims=True) * going,
-        np.where(np.isnan(made), latest, made)[parts] * going,
-    )
+    latest = _before([one for one, _ in answers[parts]], first)
+    going = np.array([[not one.discontinued] for one in today[parts]])
+    volume = np.abs(latest).sum(1, keepdims=True) * going
+    each = np.where(np.isnan(made[parts]), latest, made[parts]) * going
     covered = (volume * np.isfinite(made[parts])).sum(0) >= _COVERED * volume.sum()
-    sums = summing_matrix(
-        places := [[at - len(members) for at in own] for own in members.values()], len(parts)
-    )
-    direct = np.where(np.isnan(made[list(members)]), sums @ each, made[list(members)])
-    distinct = list({tuple(own): at for at, own in enumerate(places) if own[1:]}.values())
+    places = [[at - len(members) for at in own] for own in members.values()]
+    sums = summing_matrix(places, len(each))
+    direct = np.where(np.isnan(made[totals]), sums @ each, made[totals])
+    distinct = {tuple(own): at for at, own in enumerate(places) if own[1:]}
     if distinct and len(first):
-        each = reconcile_past(
-            direct[distinct],
-            each,
-            [places[at] for at in distinct],
-            [today[at] for at in parts],
-            step,
-        )
+        each = closest_means(direct[[*distinct.values()]], each, [*distinct], today[parts], step)
     # The totals were forecast as if their present parts had always been there, and no others.
     actual = {one.series_id: one for one in panel.series}
-    wholes = [actual[names[at]] for at in members]
-    totals = np.where(
-        covered, sums @ each + _before(wholes, first) - sums @ (latest[parts] * going), np.nan
-    )
-    table = pd.DataFrame(totals.reshape(-1, horizon), columns=tested.columns[2:])
-    table.insert(0, "first", np.tile(origins, len(members)))
-    table.insert(
-        0, "series_id", np.repeat(np.array([one.series_id for one in wholes], object), len(origins))
-    )
-    kept = tested[~tested["series_id"].isin([one.series_id for one in wholes])]
-    return pd.concat(
-        [table.dropna(subset=list(tested.columns[2:]), how="all"), kept], ignore_index=True
-    )
+    wholes = _before([actual[name] for name in names[totals]], first)
+    found = np.where(covered, sums @ each + wholes - sums @ (latest * going), np.nan)
+    ids = [name for name in names[totals] for _ in origins]
+    found = found.reshape(-1, horizon)
+    table = _table(ids, np.tile(origins, len(members)), found)[~np.isnan(found).all(1)]
+    return pd.concat([table, tested[~tested["series_id"].isin(names[totals])]], ignore_index=True)
 
 # %% ../../nbs/59_forecaster/12_fitted.ipynb #3e8b4fbd
 def with_total_misses(
@@ -177,15 +138,10 @@ def with_total_misses(
     for at, (series, made) in enumerate(answers):
         if is_total(panel.keys[series.series_id]) and made.decision:
             rows, whole = tested.iloc[places.get(series.series_id, [])], actual[series.series_id]
-            times = (
-                rows["first"].to_numpy()[:, None]
-                - _first_period(series)
-                + np.arange(rows.shape[1] - 2)
-            )
+            past = rows.iloc[:, 2:].to_numpy()
+            times = rows[["first"]].to_numpy() - series.first_period + np.arange(past.shape[1])
             y = whole.values[(times + len(whole) - len(series)).clip(0, len(whole) - 1)]
             y = np.where(np.isnan(observed_at(series, times)), np.nan, y)
-            misses = misses_of(
-                rows.iloc[:, 2:].to_numpy(), y, len(as_observed(series)) - times[:, 0]
-            )
+            misses = misses_of(past, y, len(as_observed(series)) - times[:, 0])
             found[at] = series, replace(made, decision=replace(made.decision, misses=misses))
     return found

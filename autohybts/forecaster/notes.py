@@ -44,9 +44,8 @@ def event_notes(panel: Sequence[RegularSeries], events: pd.DataFrame | None) -> 
     if events.empty:
         return ["The list of events is empty."]
     first = min(one.index[0].tz_localize(None) for one in dated).normalize()
-    ahead = (
-        max(dated, key=lambda one: one.index[-1].tz_localize(None)).future(1)[0].tz_localize(None)
-    )
+    latest = max(dated, key=lambda one: one.index[-1].tz_localize(None))
+    ahead = latest.future(1)[0].tz_localize(None)
     seen = events["name"][(events["start"] < ahead) & (events["end"] >= first)]
     if not (unseen := events["name"][~events["name"].isin(seen)].unique().tolist()):
         return []

@@ -79,47 +79,9 @@ class ForecasterOptions(BaseEstimator):  # type: ignore[misc]
         scheduler: str | None = None,  # the address of a Dask scheduler
         **experiment_params: Any,  # of the guarded procedure, such as `budget` or `base_models`
     ) -> None:
-        self.fh = fh
-        self.level = level
-        self.quantiles = quantiles
-        self.mean = mean
-        self.minimum = minimum
-        self.maximum = maximum
-        self.cumulative = cumulative
-        self.totals = totals
-        self.same_start = same_start
-        self.skip_refused = skip_refused
-        self.procedure = procedure
-        self.allow_negative = allow_negative
-        self.seasonal_period = seasonal_period
-        self.time_col = time_col
-        self.target = target
-        self.id_col = id_col
-        self.known = known
-        self.future = future
-        self.past = past
-        self.static = static
-        self.available = available
-        self.holidays = holidays
-        self.events = events
-        self.pretrained = pretrained
-        self.sheet = sheet
-        self.encoding = encoding
-        self.skip_rows = skip_rows
-        self.decimal = decimal
-        self.na = na
-        self.date_order = date_order
-        self.date_format = date_format
-        self.undated = undated
-        self.timezone = timezone
-        self.freq = freq
-        self.missing = missing
-        self.duplicates = duplicates
-        self.one_series = one_series
-        self.session_id = session_id
-        self.n_jobs = n_jobs
-        self.scheduler = scheduler
-        self.experiment_params = experiment_params
+        for name, value in dict(locals()).items():
+            if name != "self":
+                setattr(self, name, value)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The constructor's arguments, the experiment's among them."""
@@ -178,12 +140,10 @@ def _require_known_arguments(given: ForecasterOptions) -> None:
     from autohybts.guarded.experiment.options import ExperimentOptions
 
     own = [name for name in given.get_params() if name not in given.experiment_params]
-    names = {
-        name: name for name in [*own, "include", *(one.name for one in fields(ExperimentOptions))]
-    }
-    for name in given.experiment_params.keys() - names.keys():
-        close = get_close_matches(name.lower(), spellings := names | _FLAG_NAMES, 1, 0.55)
-        hint = f" Did you mean {spellings[close[0]]!r}?" if close else ""
+    names = [*own, "include", *(one.name for one in fields(ExperimentOptions))]
+    for name in given.experiment_params.keys() - names:
+        close = get_close_matches(name.lower(), [*names, *_FLAG_NAMES], 1, 0.55)
+        hint = f" Did you mean {_FLAG_NAMES.get(close[0], close[0])!r}?" if close else ""
         raise ConfigurationError(f"AutoHybridForecaster got the unknown argument {name!r}.{hint}")
 
 
@@ -198,7 +158,7 @@ def engine_of(
     if given.experiment_params:
         _require_known_arguments(given)
     require_choice("procedure", given.procedure or "anchored", PROCEDURES)
-    if not isinstance(given.session_id, Integral) or not 0 <= given.session_id < 2**32:
+    if not isinstance(given.session_id, Integral) or not 0 <= int(given.session_id) < 2**32:
         raise ConfigurationError("session_id must be a whole number from 0, below 2**32.")
     for name in ("same_start", "cumulative", "totals", "skip_refused"):
         if not pd.api.types.is_bool(value := getattr(given, name)):
@@ -261,7 +221,5 @@ def as_stated(panel: Panel, given: ForecasterOptions) -> Panel:
     if given.seasonal_period in (None, "auto"):
         return panel
     season = require_count("The season", given.seasonal_period)
-    restated = [
-        replace(s, calendar=replace(s.calendar, stated_season=season)) for s in panel.series
-    ]
-    return replace(panel, series=restated)
+    own = [replace(s, calendar=replace(s.calendar, stated_season=season)) for s in panel.series]
+    return replace(panel, series=own)

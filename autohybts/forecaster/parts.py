@@ -20,17 +20,18 @@ from autohybts.anchored.model import Model
 from autohybts.anchored.newcomers.analogues import new_and_established
 from autohybts.anchored.profiles import Profile
 from autohybts.data.known import require_known
-from autohybts.data.panel import no_usable_series
+from autohybts.data.panel import concat_filled, no_usable_series
 from autohybts.data.series import RegularSeries
 from autohybts.distributions.forecast import Forecast, Refusal
 from autohybts.errors import ConfigurationError, DataValidationError
 from autohybts.files import write_csv
-from autohybts.forecaster.notes import bound_notes, event_notes
+from autohybts.forecaster.notes import bound_notes, event_notes, require_none_refused
+from autohybts.forecaster.options import ForecasterOptions, check_horizon, outputs_of, reading_of
 from autohybts.forecaster.outputs import Outputs
-from autohybts.forecaster.results import forecast_table, summary_table
+from autohybts.forecaster.results import answers_of, forecast_table, summary_table
 from autohybts.parallel import Workers
 from autohybts.planning.alerts.table import alert_table
-from autohybts.reading.parts import Part, PartedPanel, each_part, on_parts
+from autohybts.reading.parts import Part, PartedPanel, each_part, on_parts, read_in_parts
 from autohybts.reporting.frames import with_form, with_ids
 
 # %% ../../nbs/59_forecaster/09_forecasting_in_parts.ipynb #751dba75
@@ -66,44 +67,27 @@ def _pick(part: Part, positions: list[int]) -> list[RegularSeries]:
 _SUMMARY = "_summary"  # readers of Parquet folders pass over names that start like this
 
 
-@dataclass(frozen=True)
-class _Writer:
-    model: Model
-    outputs: Outputs
-    edges: list[RegularSeries]
-    out: Path
-
-    def __call__(
-        self, part: Part, job: tuple[str, list[int], list[RegularSeries]]
-    ) -> tuple[dict[str, str], list[str], pd.DataFrame | None]:
-        """Write the forecasts of a part; return its refusals, notes and alerts."""
-        read, answers, refused = part.panel(), [], {}
-        panel = read.series
-        (name, new, established), made = job, dict[int, Forecast | Refusal]()
-        # New products borrow from the same established series wherever they lie.
-        for some, others in ((sorted({*range(len(panel))} - {*new}), []), (new, established)):
-            made |= dict(
-                zip(
-                    some,
-                    self.model.predict([panel[at] for at in some] + others, Workers()),
-                    strict=False,
-                )
-            )
-        for at, series in enumerate(panel):
-            one = made[at]
-            if isinstance(one, Refusal):
-                refused[one.series_id] = one.reason
-            else:
-                answers.append((series, one.within(self.outputs.low, self.outputs.high)))
-        if not answers:
-            return refused, [], None
-        ids = {"id_col": part.options.id_col}
-        read = with_form(replace(read, options=ids), part.files[0])
-        with_ids(forecast_table(answers, self.outputs), read).to_parquet(
-            self.out / name, index=False
-        )
-        summary_table(answers).reset_index().to_parquet(self.out / _SUMMARY / name, index=False)
-        return refused, bound_notes(panel, self.outputs), alert_table(answers, self.edges)
+def _write(
+    model: Model,
+    outputs: Outputs,
+    edges: list[RegularSeries],
+    part: Part,
+    job: tuple[Path, list[int], list[RegularSeries]],  # the file, its new series, established ones
+) -> tuple[dict[str, str], list[str], list[pd.DataFrame]]:
+    """Write the forecasts of a part; return its refusals, its notes and any table of alerts."""
+    read, (file, new, established), made = part.panel(), job, dict[int, Forecast | Refusal]()
+    panel = read.series
+    # New products borrow from the same established series wherever they lie.
+    for some, others in ((sorted({*range(len(panel))} - {*new}), []), (new, established)):
+        found = model.predict([panel[at] for at in some] + others, Workers())
+        made.update(zip(some, found, strict=False))
+    answers, refused = answers_of(panel, (made[at] for at in range(len(panel))))
+    if not (answers := [(s, one.within(outputs.low, outputs.high)) for s, one in answers]):
+        return refused, [], []
+    read = with_form(replace(read, options={"id_col": part.options.id_col}), part.files[0])
+    with_ids(forecast_table(answers, outputs), read).to_parquet(file, index=False)
+    summary_table(answers).reset_index().to_parquet(file.parent / _SUMMARY / file.name, index=False)
+    return refused, bound_notes(panel, outputs), [alert_table(answers, edges)]
 
 # %% ../../nbs/59_forecaster/09_forecasting_in_parts.ipynb #0beed812
 def _fetch(panel: PartedPanel, workers: Workers, places: list[int]) -> list[RegularSeries]:
@@ -121,15 +105,12 @@ def _learn(
 ) -> tuple[Model, set[int], list[RegularSeries]]:
     """The model with a cohort for every series of the folder; the places of the new ones; and the established ones."""
     reader, profiles = model.reader(panel.edges), dict[int, Profile]()
-    for number, own in each_part(
-        "Profiling", partial(_profiles, reader, out), panel.parts, workers
-    ):
+    work = partial(_profiles, reader, out)
+    for number, own in each_part("Profiling", work, panel.parts, workers):
         profiles |= {panel.places[number][at]: profile for at, profile in own.items()}
     learned = model.learn(reader, profiles, partial(_fetch, panel, workers), workers)
-    model, found = (
-        replace(model, groups=tuple(group for _, group, _ in learned)),
-        list(new_and_established(profiles)),
-    )
+    model = replace(model, groups=tuple(group for _, group, _ in learned))
+    found = list(new_and_established(profiles))
     new, established = ([at for places in found for at in places[side]] for side in (0, 1))
     return model, set(new), _fetch(panel, workers, established) if established else []
 
@@ -161,38 +142,36 @@ class FolderForecast:
 
 # %% ../../nbs/59_forecaster/09_forecasting_in_parts.ipynb #3c279946
 def forecast_parts(
-    panel: PartedPanel,
-    forecaster: AnchoredForecaster,
-    horizon: int,
-    seed: int,
-    outputs: Outputs,
+    given: ForecasterOptions,
+    engine: AnchoredForecaster,
+    folder: Path,
     out: Path,  # an empty folder that every worker can write to
     workers: Workers,
 ) -> FolderForecast:
     """Write a Parquet file of forecasts for each part."""
-    (model, new, established), parts = (
-        _learn(panel, forecaster.unfitted(horizon, seed), out, workers),
-        panel.parts,
-    )
+    panel = read_in_parts(folder, workers, **reading_of(given))
+    if calendars := panel.parts[0].calendars:
+        engine = replace(engine, holidays=calendars.options.holidays)
+    horizon, parts = check_horizon(given.fh, max(map(len, panel.places))), panel.parts
+    require_none_refused(panel.refused, given.skip_refused)
+    unfitted = engine.unfitted(horizon, given.session_id)
+    (model, new, established), jobs = _learn(panel, unfitted, out, workers), []
     (out / _SUMMARY).mkdir()
-    young = [[at for at, place in enumerate(own) if place in new] for own in panel.places]
-    jobs = [
-        (part, (f"part-{at:05}.parquet", young[at], established * bool(young[at])))
-        for at, part in enumerate(parts)
-    ]
-    done = dict(on_parts("Forecasting", _Writer(model, outputs, panel.edges, out), jobs, workers))
+    for number, (part, own) in enumerate(zip(parts, panel.places, strict=True)):
+        young = [at for at, place in enumerate(own) if place in new]
+        jobs.append((part, (out / f"part-{number:05}.parquet", young, established * bool(young))))
+    write = partial(_write, model, outputs_of(given), panel.edges)
     refused, notes, tables = dict(panel.refused), dict(panel.notes), []
-    for at, part in enumerate(parts):
-        own, noted, table = done[at]
-        refused |= own
-        notes |= dict.fromkeys(noted, part)
-        tables += [] if table is None else [table]
+    for number, (lacking, noted, found) in sorted(on_parts("Forecasting", write, jobs, workers)):
+        refused |= lacking
+        notes |= dict.fromkeys(noted, parts[number])
+        tables += found
     if not tables:
         raise DataValidationError(no_usable_series(refused))
-    alerts = pd.concat([table for table in tables if len(table)] or tables[:1])
-    alerts = alerts.sort_values("series_id", kind="stable", ignore_index=True)
+    require_none_refused(refused, given.skip_refused)
+    alerts = concat_filled(tables).sort_values("series_id", kind="stable", ignore_index=True)
     write_csv(out / "_alerts.csv", alerts)
     write_csv(out / "_refused.csv", pd.DataFrame(refused.items(), columns=["series_id", "reason"]))
     count = sum(map(len, panel.places)) + len(panel.refused) - len(refused)
-    said = [*_notes(notes, parts), *event_notes(panel.edges, forecaster.events)]
+    said = [*_notes(notes, parts), *event_notes(panel.edges, engine.events)]
     return FolderForecast(count, len(parts), refused, said, alerts)

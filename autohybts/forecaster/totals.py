@@ -28,6 +28,7 @@ from autohybts.distributions.forecast import Forecast
 from autohybts.distributions.reconciliation import reconcile
 from autohybts.distributions.same_start import ended_forecast
 from autohybts.errors import DataValidationError
+from autohybts.forecaster.outputs import Outputs
 from autohybts.forecaster.results import Answer
 from autohybts.reading.layout.records import series_names
 from autohybts.reading.options import listing
@@ -91,7 +92,7 @@ def _is_half(one: RegularSeries, grand: RegularSeries) -> bool:
     return bool(np.allclose(2 * one.values, grand.values[-len(one) :], rtol=0.005, atol=0))
 
 
-def _notes(panel: Panel, parts: Parts, refused: Mapping[str, str], ended: set[int]) -> list[str]:
+def _notes(panel: Panel, parts: Parts, ended: set[int]) -> list[str]:
     """For a panel that holds its totals."""
     late, stopped = list[str](), list[str]()
     for at, one in enumerate(parts.series):
@@ -103,13 +104,13 @@ def _notes(panel: Panel, parts: Parts, refused: Mapping[str, str], ended: set[in
     of_columns = list(panel.keys[panel.series[0].series_id]) == [TARGET]
     notes_on = {
         f"The total {ALL!r} adds up the columns {{}}, as if they had one unit.": [
-            one.series_id for one in added if of_columns and one.series_id not in refused
+            one.series_id for one in added if of_columns and one.series_id not in panel.refused
         ],
         f"So that they add up, all forecasts start after {last}. The periods missing before then "
         "were taken as gaps in {}. If nothing was sold in them, use --missing zero.": late,
         f"The forecast is zero for {{}}, which ended well before {last} and seems to have stopped. "
         "If the data is only late, use --same-start.": stopped,
-        "The totals leave out {}, which had no forecast.": list(refused),
+        "The totals leave out {}, which had no forecast.": list(panel.refused),
         "{} may be a total already. If so, remove it: it is being counted twice.": (
             halves * (len(halves) == 1) or worded
         ),
@@ -128,18 +129,13 @@ def _explained(answer: Answer, after: Forecast, name: str) -> Answer:
     (series, before), decision = answer, after.decision or Decision("", "")
     size, move = np.abs(before.mean).sum(), (after.mean - before.mean).sum()
     amount = f"{move / size:+.1%}" if size else f"{move:+.3g}"
-    why = f" To make all levels add up, it was moved by {amount} over the horizon." * bool(move)
+    why = decision.explanation
+    why += f" To make all levels add up, it was moved by {amount} over the horizon." * bool(move)
     if name != before.series_id:
         why += f" It is the same series as {before.series_id!r}."
-    premium = (
-        before.mean.sum() / before.point.sum() if before.low >= 0 and before.point.any() else 1.0
-    )
-    decision = replace(
-        decision,
-        explanation=decision.explanation + why,
-        premium=float(premium),
-        unreconciled=before.mean,
-    )
+    is_scaled = before.low >= 0 and before.point.any()
+    premium = float(before.mean.sum() / before.point.sum()) if is_scaled else 1.0
+    decision = replace(decision, explanation=why, premium=premium, unreconciled=before.mean)
     return replace(series, series_id=name), replace(after, series_id=name, decision=decision)
 
 # %% ../../nbs/59_forecaster/08_totals.ipynb #1e5bdb4f
@@ -164,19 +160,19 @@ def _reconciled(
     own: Mapping[int, Answer],
     ask: Ask,
     horizon: int,
-    like: Mapping[str, Forecast],
+    like: Sequence[Answer],
 ) -> list[Answer]:
     """An answer for each total, and then for each part in `own`."""
     distinct = list({one.rows: one for one in reversed(totals) if one.rows[1:]}.values())
     held = {at for at, (_, made) in own.items() if made.discontinued}
     summed = _of_totals(parts, distinct, held, ask, horizon)
-    place = {at: n for n, at in enumerate(own)}
+    place, then = {at: n for n, at in enumerate(own)}, {one.series_id: made for one, made in like}
     after = reconcile(
         [made for _, made in summed],
         [made for _, made in own.values()],
         [[place[at] for at in total.rows] for total in distinct],
         [place[at] for at in held],
-        [like.get(one.series_id, made) for one, made in own.values()] if like else (),
+        [then.get(one.series_id, made) for one, made in own.values()] if like else (),
     )
     rows = [*(total.rows for total in distinct), *((at,) for at in own)]
     by_rows = dict(zip(rows, zip([*summed, *own.values()], after, strict=True), strict=True))
@@ -188,12 +184,11 @@ def forecast_with_totals(
     panel: Panel,
     ask: Ask,
     ask_totals: Ask,  # which must not learn from the parts
-    low: float = -np.inf,  # of each part; a total's bounds are the sums of its parts'
-    high: float = np.inf,
-    all_go_on: bool = False,  # no part is taken to have stopped
-    like: Sequence[Answer] = (),  # those of another plan, whose reconciliation to follow
-) -> tuple[Panel, list[Answer], dict[str, str]]:
-    """The panel with its totals and notes, the reconciled answers, and the refusals."""
+    outputs: Outputs,  # its bounds are on each part; a total's are the sums of its parts'
+    all_go_on: bool,  # no part is taken to have stopped
+    like: Sequence[Answer],  # those of another plan, whose reconciliation to follow
+) -> tuple[Panel, list[Answer]]:
+    """The panel with its totals, notes and refusals, and the reconciled answers."""
     parts, keys, notes = _parts(panel, all_go_on)
     going = [parts.whole(at) for at, stopped in enumerate(parts.stopped) if not stopped]
     answers, refused = ask(Panel(going, panel.refused))
@@ -202,11 +197,9 @@ def forecast_with_totals(
     for at, name in enumerate(keys):
         if name not in refused:
             series, forecast = made.get(name) or _nothing(parts.whole(at), horizon)
-            own[at] = series, forecast.within(low, high)
+            own[at] = series, forecast.within(outputs.low, outputs.high)
     totals = _totals(parts, keys, list(own))
-    answers = _reconciled(
-        parts, totals, own, ask_totals, horizon, {one.series_id: made for one, made in like}
-    )
-    panel = _joined(panel, parts, keys, totals)
-    notes += _notes(panel, parts, refused, {at for at, (_, one) in own.items() if one.discontinued})
-    return replace(panel, notes=list(dict.fromkeys(panel.notes + notes))), answers, refused
+    answers = _reconciled(parts, totals, own, ask_totals, horizon, like)
+    panel = replace(_joined(panel, parts, keys, totals), refused=refused)
+    notes += _notes(panel, parts, {at for at, (_, one) in own.items() if one.discontinued})
+    return replace(panel, notes=list(dict.fromkeys(panel.notes + notes))), answers

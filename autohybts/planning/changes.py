@@ -16,7 +16,7 @@ import pandas as pd
 
 from airas_eval.reading.cells.labels import listing
 from autohybts.arrays import FloatArray
-from autohybts.data.panel import Panel, sortable
+from autohybts.data.panel import Panel, first_and_last, sortable
 from autohybts.data.series import RegularSeries, show_stamp
 from autohybts.errors import DataValidationError
 from autohybts.planning.comparisons.shared_rows import NO_DATE, Exclusions, on_calendar, per_period
@@ -37,21 +37,17 @@ def _require_same_series(rows: pd.DataFrame, panel: Panel, skip: bool) -> list[s
             f"It has {counted(len(others), 'series')} that the data lacks: {listing(others, 5)}. "
             "If they have been delisted, give --skip-refused (skip_refused=True)."
         )
-    return [
-        f"The previous forecast of {listing(others, 3)} was left out, since the data lacks that."
-    ]
+    lacking = listing(others, 3)
+    return [f"The previous forecast of {lacking} was left out, since the data lacks that."]
 
 
 def _require_same_time(rows: pd.DataFrame, panel: Panel, horizon: int) -> None:
     """It must reach into the horizon, or have ended no longer ago than it lasted."""
-    steps = rows["position"] - rows["series_id"].map(
-        {one.series_id: len(one) for one in panel.series}
-    )
+    lengths = {one.series_id: len(one) for one in panel.series}
+    steps = rows["position"] - rows["series_id"].map(lengths)
     lasted = max(rows.groupby("series_id").size().max(), horizon)
     if not (steps.between(-lasted, horizon - 1) & (rows["period"] >= 0)).any():
-        first, last = (
-            show_stamp(end(rows["written"].unique(), key=sortable)) for end in (min, max)
-        )
+        first, last = map(show_stamp, first_and_last(rows["written"].unique()))
         start = max((one.future(1)[0] for one in panel.series[:100]), key=sortable)
         raise DataValidationError(
             f"It runs from {first} to {last}, but this forecast starts on {show_stamp(start)}."
@@ -62,9 +58,7 @@ def _require_same_time(rows: pd.DataFrame, panel: Panel, horizon: int) -> None:
 class Previous:
     """An earlier forecast, placed on the series of a panel."""
 
-    forecasts: dict[
-        str, pd.DataFrame
-    ]  # `series_id`, `position`, `timestamp`, `y`, `y_pred`, bounds
+    forecasts: dict[str, pd.DataFrame]  # `series_id`, `position`, `timestamp`, `y`, `y_pred`
     notes: list[str]
 
     def of(self, scenario: str = "") -> pd.DataFrame:
@@ -98,14 +92,11 @@ def read_previous(
         _require_same_time(rows, panel, horizon)
         rows = per_period(rows) if "since" in rows else rows
         rows = rows.sort_values("origin", kind="stable") if "origin" in rows else rows
-        forecasts[name] = rows.dropna(subset="y_pred").drop_duplicates(
-            ["series_id", "position"], keep="last"
-        )
-    undated = [row for row in exclusions.left_out if row[1] == NO_DATE]
-    if undated:
-        raise DataValidationError(
-            f"{counted(undated[0][2], 'row')} with {NO_DATE} ({undated[0][3]})."
-        )
+        rows = rows.dropna(subset="y_pred")
+        forecasts[name] = rows.drop_duplicates(["series_id", "position"], keep="last")
+    for _, reason, count, where in exclusions.left_out:
+        if reason == NO_DATE:
+            raise DataValidationError(f"{counted(count, 'row')} with {reason} ({where}).")
     return Previous(forecasts, list(dict.fromkeys(exclusions.notes)))
 
 # %% ../../nbs/56_planning/02_changes.ipynb #92553134

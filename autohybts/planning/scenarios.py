@@ -41,11 +41,9 @@ def named_plans(future: Any) -> dict[str, Any]:
 def planned(
     panel: Panel, future: Any, options: Mapping[str, Any], horizon: int
 ) -> dict[str, Panel]:
-    """The panel under each scenario; under "" for a single plan."""
-    if not (plans := named_plans(future)):
-        return {"": with_plan(panel, {**options, "future": future}, horizon)}
+    """The panel under each scenario; none if `future` is a single plan."""
     panels = {}
-    for name, plan in plans.items():
+    for name, plan in named_plans(future).items():
         with errors_about(f"The scenario {name!r}"):
             panels[name] = with_plan(panel, {**options, "future": plan}, horizon)
             require_known(panels[name].series, horizon)

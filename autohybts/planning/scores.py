@@ -61,19 +61,13 @@ def score_table(
         labels = rows[by].drop_duplicates()
         labels = labels.sort_values() if labels.dtype != object else labels
         groups = {label: groups[label] for label in labels}
-    columns = {
-        name: {
-            **{c: rows[c].to_numpy(float) for c in ("y", "scale")},
-            **{
-                c: table[c].to_numpy(float)[scored]
-                for c in table.filter(regex=r"^(y_pred|(lo|hi|q)_[\d.]+)$")
-            },
-        }
-        for name, table in forecasts.items()
-    }
+    actuals, columns = {c: rows[c].to_numpy(float) for c in ("y", "scale")}, {}
+    for name, table in forecasts.items():
+        made = table.filter(regex=r"^(y_pred|(lo|hi|q)_[\d.]+)$")
+        columns[name] = actuals | {c: made[c].to_numpy(float)[scored] for c in made.columns}
     for label, at in groups.items():
-        for name, made in columns.items():
-            found[label, name] = _scores({column: cells[at] for column, cells in made.items()})
+        for name, own in columns.items():
+            found[label, name] = _scores({column: cells[at] for column, cells in own.items()})
     index = pd.MultiIndex.from_tuples(list(found), names=[by, "forecast"])
     table = pd.DataFrame(list(found.values()), index)
     return table.droplevel(0) if by is None else table
@@ -90,13 +84,8 @@ def may_be_zeros(gaps: int, rows: int, options: ReadOptions) -> bool:
 # %% ../../nbs/56_planning/01_scores.ipynb #b1f739e6
 def _heading(column: str) -> str:
     kind, _, level = column.partition("_")
-    named = {
-        "rows": "Rows",
-        "bias": "Bias",
-        "coverage": f"In {level}%",
-        "below": f"Up to q {level}",
-    }
-    return named.get(kind, column.upper())
+    named = {"rows": "Rows", "bias": "Bias", "coverage": "In {}%", "below": "Up to q {}"}
+    return named.get(kind, column.upper()).format(level)
 
 
 def _shown(column: str, value: float) -> str:
@@ -109,7 +98,5 @@ def _shown(column: str, value: float) -> str:
 
 def shown_scores(scores: pd.DataFrame) -> pd.DataFrame:
     """A table of scores as text, under headings in words."""
-    shown = {
-        _heading(name): [_shown(name, value) for value in scores[name]] for name in scores.columns
-    }
+    shown = {_heading(name): [_shown(name, x) for x in scores[name]] for name in scores.columns}
     return pd.DataFrame(shown, scores.index).rename_axis([None] * scores.index.nlevels)

@@ -34,9 +34,8 @@ def _latest_values(panel: Sequence[RegularSeries]) -> tuple[list[str], FloatArra
 
 
 def _sums_the_rest(labels: Sequence[str], values: FloatArray) -> list[str]:
-    sums = (
-        pd.DataFrame(values / (np.abs(values).max(initial=0) or 1)).groupby(np.array(labels)).sum()
-    )
+    unit = np.abs(values).max(initial=0) or 1
+    sums = pd.DataFrame(values / unit).groupby(np.array(labels)).sum()
     sums = sums.loc[sums.any(axis=1), sums.any()]
     if len(sums) < 3 or len(sums.columns) < _FEWEST:
         return []
@@ -49,10 +48,8 @@ def own_totals(panel: Sequence[RegularSeries], keys: Keys) -> list[str]:
     """The ids of the series that are totals of others. Without id columns, a name is the only label."""
     labels = {one.series_id: keys.get(one.series_id, {TARGET: one.series_id}) for one in panel}
     table = pd.DataFrame(labels.values(), list(labels))
-    is_total = table.isin(
-        {c: [ALL, *total_labels(list(table[c].dropna().unique()))] for c in table}
-    )
-    named, ids = is_total.any(axis=1).to_dict(), [name for name in table if name != TARGET]
+    words = {c: [ALL, *total_labels(list(table[c].dropna().unique()))] for c in table}
+    named, ids = table.isin(words).any(axis=1).to_dict(), [name for name in table if name != TARGET]
     alike, found = defaultdict(list), {name for name in labels if named[name]}
     for one in (one for one in panel if not named[one.series_id]):
         alike[one.calendar, ids and measure_of(one.series_id, keys) or ""].append(one)

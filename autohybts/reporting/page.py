@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,11 +18,10 @@ import pandas as pd
 from autohybts.data.calendar import WEEK
 from autohybts.data.holidays import SpecialDays, event_days, public_holidays
 from autohybts.planning.alerts.table import kind_counts
-from autohybts.reporting.changes import movers, scenario_totals, since_last_time
 from autohybts.reporting.chart import render
 from autohybts.reporting.fan import Fan
-from autohybts.reporting.outlook import OWN_TOTAL, Results, given_effects, outlook, shares
-from autohybts.reporting.overview import Group, groups_of
+from autohybts.reporting.outlook import OWN_TOTAL, Results, shares
+from autohybts.reporting.overview import MOST_GROUPS, Group, groups_of, movers
 from autohybts.reporting.series_view import (
     baseline,
     cautions,
@@ -35,7 +34,7 @@ from autohybts.reporting.words import period_name, show_date, show_span
 
 # %% ../../nbs/60_reporting/21_report_page.ipynb #e6321fc5
 MAX_CHARTS = 1_000
-_MOST_TABLE_ROWS, _MOST_GROUPS, _MOST_ALERTS, _MOST_MOVERS = 5_000, 6, 100, 10
+_MOST_TABLE_ROWS, _MOST_ALERTS, _MOST_MOVERS = 5_000, 100, 10
 
 
 @dataclass(frozen=True)
@@ -45,12 +44,8 @@ class _Page:
     results: Results
 
     @cached_property
-    def outlook(self) -> pd.DataFrame:
-        return outlook(self.results)
-
-    @cached_property
     def _every_group(self) -> list[Group]:
-        return groups_of(self.results, self.outlook)
+        return groups_of(self.results)
 
     @cached_property
     def measures(self) -> list[str]:
@@ -59,30 +54,23 @@ class _Page:
     @property
     def groups(self) -> list[Group]:
         """Those that get a headline. Of many columns, none stands for the rest."""
-        return self._every_group[:_MOST_GROUPS] if len(self.measures) <= _MOST_GROUPS else []
+        return self._every_group[:MOST_GROUPS] if len(self.measures) <= MOST_GROUPS else []
 
     @property
     def left_out(self) -> list[str]:
         """The series that are in no total, for their dates."""
-        parts = self.outlook.index[self.outlook["level"] == "parts"]
+        parts = self.results.levels.index[self.results.levels == "parts"]
         added = [name for group in self.groups for name in group.outlook.index]
         return list(parts.difference(added, sort=False)) if added else []
 
-    def since(self, group: Group) -> dict[str, Any]:
-        return since_last_time(cast(pd.DataFrame, self.results.changes), group)
-
     @cached_property
     def movers(self) -> pd.DataFrame:
-        table = movers(self.results, cast(pd.DataFrame, self.results.changes))
-        return table.dropna(subset=["change", "error"], how="all")[:_MOST_MOVERS]
-
-    def scenario_totals(self, group: Group) -> pd.DataFrame:
-        return scenario_totals(cast(pd.DataFrame, self.results.scenarios), group)
+        return movers(self.results).dropna(subset=["change", "error"], how="all")[:_MOST_MOVERS]
 
     @cached_property
     def scenario_series(self) -> pd.DataFrame:
         """The parts whose totals differ most between the scenarios."""
-        parts = cast(pd.DataFrame, self.results.scenarios)[self.results.levels == "parts"]
+        parts = self.results.scenarios[self.results.levels == "parts"]
         return parts.loc[(parts.max(axis=1) - parts.min(axis=1)).nlargest(_MOST_MOVERS).index]
 
     @cached_property
@@ -101,7 +89,7 @@ class _Page:
     def alerts(self) -> list[dict[str, Any]]:
         if (table := self.results.alerts) is None:
             return []
-        places = self.outlook.index.get_indexer(pd.Index(table["series_id"]))
+        places = self.results.summary.index.get_indexer(pd.Index(table["series_id"]))
         series = [self.results.series[at] for at in places]
         return [
             {"id": name, "date": show_date(stamp, one.calendar), "kind": kind, "message": message}
@@ -109,17 +97,27 @@ class _Page:
         ]
 
     @cached_property
-    def effects(self) -> pd.DataFrame:
-        return given_effects(self.results)
+    def lines(self) -> list[dict[Any, Any]]:
+        """One for each series, the largest first."""
+        table, alerts = self.results.outlook, defaultdict(list)
+        for alert in self.alerts:
+            alerts[alert["id"]].append(alert)
+        order = np.argsort(-table["total"].abs().to_numpy(), kind="stable")
+        table = table[["level", "total", "error", "first", "last"]].assign(
+            id=table.index,
+            at=np.arange(len(table)),
+            gain=table["compared"] - table["before"],
+            alerts=pd.Series([alerts.get(name, ()) for name in table.index], table.index),
+            **shares(table),
+        )
+        return table.iloc[order].to_dict("records")
 
     @cached_property
     def charted(self) -> list[str]:
         """The series with the first alerts, and the largest."""
         alerted = list(dict.fromkeys(alert["id"] for alert in self.alerts))[: MAX_CHARTS // 4]
-        largest = self.outlook.index[
-            np.argsort(-self.outlook["total"].abs().to_numpy(), kind="stable")
-        ]
-        return list(dict.fromkeys([*alerted, *largest[:MAX_CHARTS]]))[:MAX_CHARTS]
+        largest = (line["id"] for line in self.lines[:MAX_CHARTS])
+        return list(dict.fromkeys([*alerted, *largest]))[:MAX_CHARTS]
 
     @cached_property
     def _lifts(self) -> dict[Any, list[Any]]:
@@ -144,8 +142,8 @@ class _Page:
         ]
 
     def group_causes(self, group: Group) -> list[dict[str, Any]]:
-        own = self.effects["series_id"].isin(group.outlook.index)
-        return self.causes(self.effects[own], group.members)
+        effects = self.results.given_effects
+        return self.causes(effects[effects["series_id"].isin(group.outlook.index)], group.members)
 
     def tested(self, line: dict[Any, Any]) -> str:
         """The dates of one series' error, if it has one."""
@@ -169,23 +167,6 @@ class _Page:
         }
 
 # %% ../../nbs/60_reporting/21_report_page.ipynb #78ac2e86
-def _lines(page: _Page) -> list[dict[Any, Any]]:
-    """One for each series, the largest first."""
-    table, alerts = page.outlook, defaultdict(list)
-    for alert in page.alerts:
-        alerts[alert["id"]].append(alert)
-    table = table[["level", "total", "error", "first", "last"]].assign(
-        id=table.index,
-        at=np.arange(len(table)),
-        gain=table["compared"] - table["before"],
-        alerts=pd.Series([alerts.get(name, ()) for name in table.index], table.index),
-        **shares(table),
-    )
-    return table.iloc[np.argsort(-table["total"].abs().to_numpy(), kind="stable")].to_dict(
-        "records"
-    )
-
-
 def _orders(lines: list[dict[Any, Any]]) -> dict[str, list[int]]:
     """For each order that the reader can choose, a key for each line; the highest comes first."""
     table = pd.DataFrame(lines, columns=["gain", "usual_error", "alerts"])
@@ -202,12 +183,12 @@ def _orders(lines: list[dict[Any, Any]]) -> dict[str, list[int]]:
     }
 
 
-def _entries(page: _Page, lines: list[dict[Any, Any]]) -> Iterator[dict[Any, Any]]:
+def _entries(page: _Page) -> Iterator[dict[Any, Any]]:
     """The lines, with what unfolds under those that have a chart."""
-    results = page.results
+    results, effects = page.results, page.results.given_effects
     charted, choices = set(page.charted), results.summary.loc[page.charted].to_dict("index")
-    effects = page.effects.groupby("series_id").indices
-    for rank, line in enumerate(lines):
+    places = effects.groupby("series_id").indices
+    for rank, line in enumerate(page.lines):
         if line["id"] not in charted:
             yield line | {"view": None}
             continue
@@ -219,7 +200,7 @@ def _entries(page: _Page, lines: list[dict[Any, Any]]) -> Iterator[dict[Any, Any
             "period": period_name(calendar),
             "tested": page.tested(line),
             "history": show_span(series.index[0], series.index[-1], calendar),
-            "causes": page.causes(page.effects.iloc[effects.get(line["id"], [])], [line["at"]]),
+            "causes": page.causes(effects.iloc[places.get(line["id"], [])], [line["at"]]),
             "cautions": cautions(series, results.horizon),
         }
 
@@ -228,15 +209,14 @@ def report_page(title: str, results: Results) -> str:
     """The report's HTML. Its template, `autohybts/reporting/report.html`, escapes all text."""
     page = _Page(results)
     with np.errstate(over="ignore", invalid="ignore"):
-        lines = _lines(page)
         return render(
             "report.html",
             title=title,
             page=page,
             results=results,
-            lines=lines,
-            entries=_entries(page, lines),
-            orders=_orders(lines),
+            lines=page.lines,
+            entries=_entries(page),
+            orders=_orders(page.lines),
             kinds=kind_counts(results.alerts) if results.alerts is not None else None,
             ratios=results.summary["relative_error"][results.levels == "parts"].dropna(),
             own_totals=list(results.levels.index[results.levels == OWN_TOTAL]),

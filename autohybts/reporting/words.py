@@ -65,11 +65,8 @@ def show_date(stamp: Any, calendar: Calendar | None = None) -> str:
     month = f"{_MONTHS[stamp.month - 1]} {stamp.year}"
     if calendar and calendar.unit == "month" and len(calendar.slots) == 1 and not calendar.weeks:
         return str(stamp.year) if calendar.every % 12 == 0 else month
-    clock = (
-        f" {stamp.time()}".removesuffix(":00")
-        if calendar and calendar.unit == "time" and calendar.every < DAY
-        else ""
-    )
+    is_timed = calendar and calendar.unit == "time" and calendar.every < DAY
+    clock = f" {stamp.time()}".removesuffix(":00") if is_timed else ""
     return f"{stamp.day} {month}{clock}"
 
 

@@ -77,9 +77,8 @@ _DAY_ZERO, _FIRST_DAY, _LAST_DAY = np.datetime64("1899-12-30", "us"), 61, 2_958_
 def _dates(name: str, stamps: "pd.Series[Any]") -> Iterator[_Column]:
     codes, distinct = pd.factorize(stamps)
     local = np.array([*(one.tz_localize(None).asm8 for one in distinct), "NaT"], "M8[us]")
-    unit: Any = next(
-        u for u in ("D", "m", "s", "us") if (local.astype(f"M8[{u}]") == local)[:-1].all()
-    )
+    exact = (u for u in ("D", "m", "s", "us") if (local.astype(f"M8[{u}]") == local)[:-1].all())
+    unit: Any = next(exact)
     days = (local - _DAY_ZERO) / np.timedelta64(1, "D")
     if ((days < _FIRST_DAY) | (days >= _LAST_DAY + 1)).any():
         texts = np.char.replace(np.datetime_as_string(local, unit), "T", " ")
@@ -98,9 +97,8 @@ def _columns(table: pd.DataFrame, percent: Collection[str]) -> Iterator[_Column]
         if kind in ("datetime64", "datetime"):
             yield from _dates(name, cells)
         elif kind == "boolean":
-            yield _Column(
-                name, [None if pd.isna(one) else bool(one) for one in cells], "General", 6
-            )
+            flags = [None if pd.isna(one) else bool(one) for one in cells]
+            yield _Column(name, flags, "General", 6)
         elif kind == "integer":  # a count, or a step's number: no separator
             yield _numbers(name, cells, "0")
         elif kind in ("floating", "mixed-integer-float"):
@@ -125,7 +123,7 @@ class Grid(NamedTuple):
 
     table: pd.DataFrame
     labels: int  # how many columns
-    past: int
+    past: int = 0
     hidden: bool = False
 
 
@@ -137,13 +135,12 @@ def _grid_columns(grid: Grid) -> Iterator[_Column]:
         column = _numbers(str(label), cells, like.style, like.width)
         if isinstance(label, pd.Timestamp):
             day = (label.asm8 - _DAY_ZERO) / np.timedelta64(1, "D")
-            column = replace(
-                column, name=str(label.date()), date=day if _FIRST_DAY <= day <= _LAST_DAY else None
-            )
+            date = day if _FIRST_DAY <= day <= _LAST_DAY else None
+            column = replace(column, name=str(label.date()), date=date)
         yield replace(column, shaded=at < grid.past)
 
 
-def _fill(book: Any, name: str, columns: list[_Column], frozen: int) -> None:
+def _fill(book: Any, name: str, columns: list[_Column], frozen: int, hidden: bool) -> None:
     sheet, rows = book.add_worksheet(name), len(columns[0].cells)
     style_of = cache(
         lambda style, shaded: book.add_format({"num_format": style, **(_SHADE if shaded else {})})
@@ -155,6 +152,8 @@ def _fill(book: Any, name: str, columns: list[_Column], frozen: int) -> None:
             sheet.write_number(0, at, column.date, dated)
         else:
             _write_text(sheet, 0, at, column.name, header)
+    if hidden:
+        sheet.hide()
     sheet.freeze_panes(1, frozen)
     sheet.autofilter(0, 0, rows, len(columns) - 1)
     styles = [style_of(column.style, column.shaded) for column in columns]
@@ -171,29 +170,25 @@ def _fill(book: Any, name: str, columns: list[_Column], frozen: int) -> None:
 def write_workbook(
     path: StrPath,
     sheets: Mapping[str, pd.DataFrame | Grid],  # by name; their indexes are not written
-    percent: Mapping[
-        str, Collection[str]
-    ] = {},  # by sheet, the columns that hold shares, with 1 for 100%
+    percent: Mapping[str, Collection[str]] = {},  # by sheet, the columns of shares; 1 is 100%
     opens_at: str | None = None,  # a sheet; by default, the first
 ) -> None:
     """Write an .xlsx file, atomically."""
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 
-    columns = {}
+    laid_out = {}
     for name, table in sheets.items():
-        require_fits(*(table.table if isinstance(table, Grid) else table).shape)
-        columns[name] = list(
-            _grid_columns(table)
-            if isinstance(table, Grid)
-            else _columns(table, percent.get(name, ()))
-        )
+        if isinstance(table, Grid):
+            require_fits(*table.table.shape)
+            laid_out[name] = list(_grid_columns(table)), table.labels, table.hidden
+        else:
+            require_fits(*table.shape)
+            laid_out[name] = list(_columns(table, percent.get(name, ()))), 1, False
     with atomic_path(path) as scratch, TemporaryDirectory(ignore_cleanup_errors=True) as parts:
         book = Workbook(scratch, {"constant_memory": True, "tmpdir": parts})
-        for name, table in sheets.items():
-            _fill(book, name, columns.pop(name), table.labels if isinstance(table, Grid) else 1)
-            if isinstance(table, Grid) and table.hidden:
-                book.get_worksheet_by_name(name).hide()
+        for name in sheets:
+            _fill(book, name, *laid_out.pop(name))
         if opens_at:
             book.get_worksheet_by_name(opens_at).activate()
         try:

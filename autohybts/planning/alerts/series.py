@@ -102,16 +102,11 @@ def _spikes(case: _History, told: slice) -> Iterator[Alert]:
         what, size = "peaked at" if value > usual else "dipped to", show_number(value)
         if len(episode) > 1:
             size = f"about {show_rough(value)} for {case.periods(len(episode))}"
-        done = (
-            "The forecast ignores this as an outlier."
-            if episode[0] in aside
-            else "The forecast treats it as if it had been in the usual range."
-        )
-        yield Alert(
-            int(episode[0]),
-            SPIKE,
-            f"The series {what} {size}, where about {show_rough(usual)} is usual. {done}",
-        )
+        done = "treats it as if it had been in the usual range"
+        if episode[0] in aside:
+            done = "ignores this as an outlier"
+        what = f"The series {what} {size}, where about {show_rough(usual)} is usual."
+        yield Alert(int(episode[0]), SPIKE, f"{what} The forecast {done}.")
 
 # %% ../../../nbs/56_planning/alerts/03_alerts.ipynb #d030d5f1
 def _zero_run(case: _History) -> slice | None:
@@ -124,11 +119,8 @@ def _zero_run(case: _History) -> slice | None:
     if not (run := unlikely_zeros(y, series.calendar.season, lately, excused)):
         return None
     years = {periods_in(days, series.calendar) for days in (364, 365, 366)} - {0, 1}
-    then = [
-        y[run.start - year : run.stop - year]
-        for year in years
-        if run.stop - run.start <= year <= run.start
-    ]
+    reached = (year for year in years if run.stop - run.start <= year <= run.start)
+    then = (y[run.start - year : run.stop - year] for year in reached)
     seasonal = any(not one.any() for one in then) and series.calendar.unit != "step"
     return None if seasonal else run
 
@@ -136,42 +128,30 @@ def _zero_run(case: _History) -> slice | None:
 def _before(case: _History, run: slice) -> str:
     """The mean of some seasons before a run of zeros."""
     y, season = case.series.values[: run.start], case.series.calendar.season
-    sales = y[int(np.argmax(y != 0)) :][
-        -max(4 * season if season <= 7 else season, 12, 2 * (run.stop - run.start)) :
-    ]
+    count = max(4 * season if season <= 7 else season, 12, 2 * (run.stop - run.start))
+    sales = y[int(np.argmax(y != 0)) :][-count:]
     return f"after about {show_rough(sales.mean())} per {period_name(case.series.calendar)}"
 
 
 def _zeros(case: _History, run: slice) -> Alert:
     length, found = run.stop - run.start, case.accidents
-    ignored = sum(
-        run.start <= row < run.stop
-        for row in set(case.rows(found.set_aside + found.cut + found.closed))
-    )
-    done = (
-        f"The forecast takes {'part of ' * bool(ignored)}this as real demand, so it may be too low."
-    )
+    aside = set(case.rows(found.set_aside + found.cut + found.closed))
+    ignored, span = sum(run.start <= row < run.stop for row in aside), case.periods(length)
+    done = f"takes {'part of ' * bool(ignored)}this as real demand, so it may be too low"
     if ignored == length:
-        done = "The forecast does not take this as real demand."
-    span = (
-        f"the last {case.periods(length).removeprefix('1 ')}"
-        if run.stop == len(case.series)
-        else case.periods(length)
-    )
+        done = "does not take this as real demand"
+    if run.stop == len(case.series):
+        span = f"the last {span.removeprefix('1 ')}"
     what = f"The value was zero for {span}, {_before(case, run)}. This may be a stock-out."
-    return Alert(run.start, ZEROS, f"{what} {done} Use --available to mark stock-outs.")
+    advice = "Use --available to mark stock-outs."
+    return Alert(run.start, ZEROS, f"{what} The forecast {done}. {advice}")
 
 
 def _discontinued(case: _History, run: slice) -> Alert:
-    done = "The series is taken to have stopped" + (
-        "." if case.point.any() else ", and the forecast is zero."
-    )
-    span = case.periods(run.stop - run.start)
-    return Alert(
-        run.start,
-        DISCONTINUED,
-        f"The value was zero for the last {span}, {_before(case, run)}. {done}",
-    )
+    span, zero = case.periods(run.stop - run.start), not case.point.any()
+    what = f"The value was zero for the last {span}, {_before(case, run)}."
+    done = "The series is taken to have stopped" + ", and the forecast is zero" * zero
+    return Alert(run.start, DISCONTINUED, f"{what} {done}.")
 
 # %% ../../../nbs/56_planning/alerts/03_alerts.ipynb #d9995ae0
 _LEAST_SHIFT, _LATELY = 0.1, (91, 12)  # days, and periods
@@ -186,12 +166,8 @@ def _grain(calendar: Calendar) -> tuple[int, int, int, range]:
     season = season if season <= 7 or block == 1 else 1
     oldest = int(np.clip(periods_in(_LATELY[0], calendar) // block, _LATELY[1], _LATELY[0]))
     youngest = 5 if calendar.unit == "time" and 1 < season <= 7 else 3  # more than a long weekend
-    return (
-        block,
-        season,
-        max(oldest + max(8 * season if season <= 7 else 0, 36), min(5 * season, 156)),
-        range(youngest, oldest + 1),
-    )
+    most = max(oldest + max(8 * season if season <= 7 else 0, 36), min(5 * season, 156))
+    return block, season, most, range(youngest, oldest + 1)
 
 
 def _blocks(y: FloatArray, block: int, most: int) -> FloatArray:
@@ -247,9 +223,7 @@ def _came_last_year(series: RegularSeries, start: int, rise: float) -> bool:
 # %% ../../../nbs/56_planning/alerts/03_alerts.ipynb #5d385f10
 def _shift(case: _History) -> Iterator[Alert]:
     series, (block, season, most, ages) = case.series, _grain(case.series.calendar)
-    recent = [
-        row for row in case.rows(case.accidents.shifts) if len(series) - row < ages.stop * block
-    ]
+    recent = case.rows([age for age in case.accidents.shifts if age < ages.stop * block])
     y = _blocks(_without_spikes(case, most * block), block, most)
     if len(y) < 2 or not (size := float(np.abs(y).max())):
         return
@@ -263,9 +237,8 @@ def _shift(case: _History) -> Iterator[Alert]:
         return
     start = max(recent, default=len(series) - age * block)
     ahead = case.point[: max(season, 3) * block]
-    ahead = (
-        _blocks(ahead[: len(ahead) // block * block], block, most) if len(ahead) >= block else y[:0]
-    )
+    whole_blocks = ahead[: len(ahead) // block * block]
+    ahead = _blocks(whole_blocks, block, most) if len(whole_blocks) else y[:0]
     step = measure_step(z, season, age, scale.apply(ahead))
     new, old = float(y[-age:].mean()), float(scale.undo(step.without).mean())
     slight = abs(new - old) <= _LEAST_SHIFT * abs(old)
@@ -291,11 +264,8 @@ def _unseen(case: _History) -> Iterator[Alert]:
         what = "which it has never been. It is given no effect"
         if taken is not None:
             what = f"well outside its past values. The forecast uses {taken:.3g}, the nearest value that the model has seen"
-        yield Alert(
-            len(case.series) + case.skipped + step,
-            UNSEEN,
-            f"{column!r} is {shown} on this date, {what}.",
-        )
+        row = len(case.series) + case.skipped + step
+        yield Alert(row, UNSEEN, f"{column!r} is {shown} on this date, {what}.")
 
 # %% ../../../nbs/56_planning/alerts/03_alerts.ipynb #5d2fd735
 def alerts_of(
@@ -306,12 +276,8 @@ def alerts_of(
 ) -> list[Alert]:
     """What to look at before trusting this forecast."""
     seen, decision = as_observed(series), forecast.decision
-    case = _History(
-        seen,
-        forecast.point,
-        decision.accidents if decision else Accidents(),
-        len(series) - len(seen),
-    )
+    accidents = decision.accidents if decision else Accidents()
+    case = _History(seen, forecast.point, accidents, len(series) - len(seen))
     if case.accidents.stopped and seen.values.any() and not seen.values[-1]:
         run = slice(int(np.flatnonzero(seen.values)[-1]) + 1, len(seen))
         alerts = [_discontinued(case, run)]
@@ -324,13 +290,11 @@ def alerts_of(
         what = f"In the {case.periods(decision.age)} since the model was fitted, its errors have been about {drift:.1f} times as large as its intervals allow for."
         alerts.append(Alert(max(len(seen) - decision.age, 0), STALE, f"{what} Fit it again."))
     if (gap := behind + case.skipped) and series.calendar.unit != "step":
-        done = (
-            "starts with the others"
-            if forecast.point.any()
-            else "is zero, as it is taken to have ended"
-        )
+        done = "is zero, as it is taken to have ended"
         if behind:
             done = "starts before the others, unless you give --same-start"
+        elif forecast.point.any():
+            done = "starts with the others"
         what = f"The series ends {case.periods(gap)} before the rest of the data."
         alerts.append(Alert(len(seen) - 1, EARLY, f"{what} Its forecast {done}."))
     return alerts

@@ -6,8 +6,8 @@
 __all__ = ['step_age', 'Step', 'measure_step']
 
 # %% ../../../nbs/56_planning/alerts/01_shifts.ipynb #bd2921fd
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,9 +21,8 @@ def _design(length: int, season: int, times: int) -> FloatArray:
     trend = (time[:, None] / length) ** np.arange(1, 2 + bends)
     orders = np.arange(1, 3 if phases < season <= length and season >= 12 else 1)
     angles = 2 * np.pi * time[:, None] / season * orders  # waves stand in for the phases
-    return np.asarray(
-        np.c_[trend, np.sin(angles), np.cos(angles), time[:, None] % phases == np.arange(phases)]
-    )
+    levels = time[:, None] % phases == np.arange(phases)
+    return np.asarray(np.c_[trend, np.sin(angles), np.cos(angles), levels])
 
 
 @lru_cache(maxsize=256)
@@ -60,8 +59,7 @@ def step_age(
     return age if errors > _STANDARD_ERRORS and heights > _DEVIATIONS and lasts else None
 
 # %% ../../../nbs/56_planning/alerts/01_shifts.ipynb #81317423
-@dataclass(frozen=True)
-class Step:
+class Step(NamedTuple):
     size: float
     without: FloatArray  # what the values since would have been
     kept: float  # the share of it that is in the forecast

@@ -22,9 +22,8 @@ def _chance(zero: BoolArray, start: int, stop: int, season: int) -> float:
     trading = (zeros < counts) | (counts < 2)
     share = (zeros[trading].sum() + 0.5) / (counts[trading].sum() + 1)
     near = slice(max(start - max(_JUST_BEFORE * (stop - start), 12), 0), start)
-    share = max(
-        share, (zero[near] & trading[phase[near]]).sum() / max(trading[phase[near]].sum(), 1)
-    )
+    was_open = trading[phase[near]]
+    share = max(share, (zero[near] & was_open).sum() / max(was_open.sum(), 1))
     by_phase = np.maximum((zeros + _PRIOR * share) / (counts + _PRIOR), share)
     return float(np.where(trading, by_phase, 1)[phase[start:]].prod())
 

@@ -6,7 +6,7 @@
 __all__ = ['Plan', 'plan_backtest', 'run_backtest']
 
 # %% ../../../nbs/56_planning/backtests/06_backtest.ipynb #b809c5b9
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -14,19 +14,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from autohybts.data.panel import Panel, no_usable_series
+from autohybts.data.panel import Panel, concat_filled, no_usable_series
 from autohybts.data.series import RegularSeries, show_stamp
+from autohybts.distributions.protocol import Progress
 from autohybts.errors import DataValidationError
-from autohybts.forecaster.outputs import Outputs
+from autohybts.forecaster.notes import require_none_refused
+from autohybts.forecaster.options import as_stated, check_horizon, reading_of
 from autohybts.forecaster.totals import with_totals
 from autohybts.parallel import Workers
 from autohybts.planning.backtests.result import Backtest
-from autohybts.planning.backtests.window import Window, forecast_window
-from autohybts.planning.backtests.windows import origin_ages, with_known_ahead
+from autohybts.planning.backtests.windows import (
+    Window,
+    forecast_window,
+    origin_ages,
+    with_known_ahead,
+)
 from autohybts.planning.scores import MAY_BE_ZEROS, may_be_zeros
 from autohybts.reading.cuts import Clock, cutter, find_clock
 from autohybts.reading.options import ReadOptions, listing
-from autohybts.reading.sources import is_table, read_table
+from autohybts.reading.sources import collected, is_table, read_table
+from autohybts.reporting.frames import with_form
 
 # %% ../../../nbs/56_planning/backtests/06_backtest.ipynb #eb86d6c7
 _MANY_SERIES = 50
@@ -44,34 +51,20 @@ def _job(forecaster: Any, cut: tuple[Any, dict[str, Any]], whole: Panel) -> _Job
     return fresh, with_known_ahead(panel, forecaster.fh, forecaster.same_start or forecaster.totals)
 
 
-def _run(
-    whole: Mapping[str, RegularSeries], outputs: Outputs, executor: Any, jobs: Iterable[_Job]
-) -> list[Window]:
+def _run(whole: Mapping[str, RegularSeries], executor: Any, jobs: Iterable[_Job]) -> list[Window]:
     """Windows that share one fit."""
     windows, fitted = [], None
     for fresh, panel in jobs:
         window, forecaster = Window(refused=panel.refused), fitted or fresh
         try:
             if panel.series:
-                window = forecast_window(forecaster, panel, whole, outputs, executor)
+                window = forecast_window(forecaster, panel, whole, executor)
                 fitted = forecaster
         except DataValidationError as error:
-            window = Window(
-                refused=panel.refused | {one.series_id: str(error) for one in panel.series}
-            )
+            reasons = {one.series_id: str(error) for one in panel.series}
+            window = Window(refused=panel.refused | reasons)
         windows.append(window)
     return windows
-
-
-def _windows(
-    runs: Iterator[Iterable[_Job]], whole: Panel, outputs: Outputs, workers: Workers, in_turn: bool
-) -> Iterator[tuple[int, list[Window]]]:
-    run = partial(_run, {series.series_id: series for series in whole.series}, outputs)
-    if in_turn:
-        return enumerate(run(workers.executor, jobs) for jobs in runs)
-    return (
-        (done.index, done.result()) for done in workers.map(partial(run, None), map(list, runs))
-    )
 
 # %% ../../../nbs/56_planning/backtests/06_backtest.ipynb #d54561bf
 def _origins(whole: Panel, clock: Clock, age: int, names: pd.Series) -> Any:
@@ -110,7 +103,7 @@ def _refusals(
         table.insert(1, "origin", _origins(whole, clock, age, table["series_id"]))
         tables.append(table)
     late = [name for name, age in begun.items() if age < max(windows)]
-    return pd.concat([t for t in tables if len(t)] or tables[:1], ignore_index=True), late
+    return concat_filled(tables), late
 
 # %% ../../../nbs/56_planning/backtests/06_backtest.ipynb #37e46e18
 def _notes(
@@ -152,42 +145,44 @@ class Plan:
     data: Any
 
 
-def plan_backtest(
-    forecaster: Any, data: Any, options: ReadOptions, windows: int, step: int | None
-) -> Plan:
+def plan_backtest(forecaster: Any, given: Any, windows: int, step: int) -> Plan:
     """Read all of the data, for the actual values and the place of each window."""
+    options = ReadOptions(**reading_of(forecaster))
+    data = given = as_stated(given, forecaster) if isinstance(given, Panel) else collected(given)
     if isinstance(data, pd.Series) and isinstance(data.index, pd.MultiIndex):
         data = data.to_frame("y")
     if is_table(data):
         data = read_table(data, options)
-    whole = data if isinstance(data, Panel) else forecaster.read(data)
+    whole = data if isinstance(data, Panel) else with_form(forecaster.read(data), given)
     clock = find_clock(whole, options)
-    ages = origin_ages(
-        whole, clock, forecaster.fh, windows, forecaster.fh if step is None else step
-    )
+    ages = origin_ages(whole, clock, forecaster.fh, windows, step)
     if forecaster.totals:
         whole = with_totals(whole, forecaster.same_start)
+    check_horizon(forecaster.fh, len(whole.series) * windows)
+    require_none_refused(whole.refused, forecaster.skip_refused)
     return Plan(whole, clock, ages, data)
 
 
 def run_backtest(
-    forecaster: Any,
-    plan: Plan,
-    outputs: Outputs,
-    workers: Workers,
-    progress: Callable[[int, int], None] | None = None,
-    refit_every: int = 1,
+    forecaster: Any, plan: Plan, workers: Workers, progress: Progress | None, refit_every: int
 ) -> Backtest:
     """Forecast every window with copies of `forecaster`, a fresh one for each fit."""
     whole, clock, ages = plan.whole, plan.clock, plan.ages
-    in_turn = (
-        bool(forecaster.pretrained) or len(ages) <= refit_every or len(whole.series) >= _MANY_SERIES
-    )
+    is_large = bool(forecaster.pretrained) or len(whole.series) >= _MANY_SERIES
+    in_turn = is_large or len(ages) <= refit_every
+    forecaster.set_params(skip_refused=True)  # a series may be too young for an early window
     forecaster.set_params(scheduler=None, n_jobs=workers.capacity if in_turn else 1)
     cut, done = cutter(plan.data, clock), dict[int, Window]()
     shared = [ages[start : start + refit_every] for start in range(0, len(ages), refit_every)]
     runs = ((_job(forecaster, cut(age, forecaster.fh), whole) for age in some) for some in shared)
-    for at, found in _windows(runs, whole, outputs, workers, in_turn):
+    run = partial(_run, {series.series_id: series for series in whole.series})
+    results: Iterable[tuple[int, list[Window]]]
+    if in_turn:
+        results = enumerate(run(workers.executor, jobs) for jobs in runs)
+    else:
+        outcomes = workers.map(partial(run, None), map(list, runs))
+        results = ((one.index, one.result()) for one in outcomes)
+    for at, found in results:
         done.update(zip(shared[at], found, strict=True))
         if progress:
             progress(len(done), len(ages))

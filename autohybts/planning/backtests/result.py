@@ -13,7 +13,7 @@ from typing import Any
 
 import pandas as pd
 
-from autohybts.data.panel import Panel, sortable
+from autohybts.data.panel import Panel, first_and_last
 from autohybts.data.series import show_stamp
 from autohybts.errors import require_choice
 from autohybts.files import StrPath, write_text
@@ -40,9 +40,8 @@ class Backtest:
     def scores(self, by: str | None = None) -> pd.DataFrame:
         """Its scores and seasonal naive's: in all, or by "series_id", "step", "origin" or "level"."""
         require_choice("grouping", by or "step", ["series_id", "step", "origin", "level"])
-        rows = self._rows[["series_id", "origin", "y"]].join(
-            self._benchmark[["step", "level", "scale"]]
-        )
+        rows = self._benchmark[["step", "level", "scale"]]
+        rows = self._rows[["series_id", "origin", "y"]].join(rows)
         if by not in ("series_id", "level"):
             rows = rows.assign(y=rows["y"].where(rows["level"] == "parts"))
         return score_table(rows, {OURS: self._rows, BENCHMARK: self._benchmark}, by)
@@ -50,7 +49,7 @@ class Backtest:
     def summary(self) -> str:
         """One line on what was scored."""
         scored = self._rows[self._rows["y"].notna()]
-        first, last = (end(scored["timestamp"].unique(), key=sortable) for end in (min, max))
+        first, last = first_and_last(scored["timestamp"].unique())
         parts = scored["series_id"][self._benchmark["level"] == "parts"].nunique()
         totals = scored["series_id"].nunique() - parts
         return (
@@ -65,12 +64,9 @@ class Backtest:
         """Write one self-contained HTML page that draws the forecasts over what happened."""
         from autohybts.reporting.backtest_page import backtest_page
 
-        made = self._rows.filter(
-            regex=r"^(series_id|origin|timestamp|since|y|y_pred|(lo|hi)_[\d.]+)$"
-        )
-        made = made.join(self._benchmark[["window", "step"]]).assign(
-            is_part=self._benchmark["level"] == "parts", mean=self._benchmark["our_mean"]
-        )
+        drawn = r"^(series_id|origin|timestamp|since|y|y_pred|(lo|hi)_[\d.]+)$"
+        made = self._rows.filter(regex=drawn).join(self._benchmark[["window", "step", "our_mean"]])
+        made["is_part"] = self._benchmark["level"] == "parts"
         refused = reasons_by_series(self.refused)
         write_text(path, backtest_page(title, self.panel, made, self.scores, self.notes, refused))
 
@@ -80,9 +76,8 @@ class Backtest:
 
 def reasons_by_series(refused: pd.DataFrame) -> dict[str, str]:
     """For each series in `Backtest.refused`, when it was refused, and its first reason."""
-    more = {
-        name: f" and {n - 1:,} more" * (n > 1) for name, n in Counter(refused["series_id"]).items()
-    }
+    counts = Counter(refused["series_id"])
+    more = {name: f" and {n - 1:,} more" * (n > 1) for name, n in counts.items()}
     return {
         name: f"At origin {show_stamp(origin)}{more[name]}: {why}"
         for name, origin, why in refused.drop_duplicates("series_id").to_numpy()

@@ -68,14 +68,10 @@ def _with_origins(rows: pd.DataFrame, like: RegularSeries) -> pd.DataFrame:
     runs = (rows.groupby("series_id")["period"].diff() <= 0).groupby(rows["series_id"]).cumsum()
     each = rows.groupby([rows["series_id"], runs])["period"]
     found = each.agg(["min", "size"]).reset_index(level=0)
-    if found.duplicated(["series_id", "min"]).any() or found["size"].min() < max(
-        found["size"].max(), 2
-    ):
+    are_uneven = found["size"].min() < max(found["size"].max(), 2)
+    if are_uneven or found.duplicated(["series_id", "min"]).any():
         return rows
-    before = like.calendar.periods(like.index[:1], nearest=True)[0] - 1 + each.transform("min")
-    return rows.assign(
-        origin=like.calendar.stamps(before.to_numpy(), getattr(like.index, "tz", None))
-    )
+    return rows.assign(origin=like.dates_at(each.transform("min").to_numpy() - 1))
 
 
 def _placed(rows: pd.DataFrame, like: RegularSeries, how: str) -> pd.DataFrame:
@@ -89,9 +85,8 @@ def _placed(rows: pd.DataFrame, like: RegularSeries, how: str) -> pd.DataFrame:
     if "origin" in (rows := _with_origins(rows.reset_index(drop=True), like)):
         paths = [*dict.fromkeys([*paths, "origin"])]
         rows["origin"] = in_terms_of(like, pd.Index(rows["origin"]))
-    rows = rows.drop_duplicates([*paths, "timestamp", "y_pred"]).sort_values(
-        "timestamp", kind="stable"
-    )
+    rows = rows.drop_duplicates([*paths, "timestamp", "y_pred"])
+    rows = rows.sort_values("timestamp", kind="stable")
     if (twice := rows.duplicated([*paths, "timestamp"])).any():
         name, when = rows[twice].iloc[0][["series_id", "timestamp"]]
         raise DataValidationError(
@@ -131,10 +126,8 @@ def _with_actuals(
         whole = (first >= 0) & (first <= period) & (count == period + 1 - first)
         return np.where(whole, np.where(high > low, sums, 0), np.nan)
 
-    first = like.calendar.periods(like.index[:1], nearest=True)[0]
-    dates = like.calendar.stamps(first + period, getattr(like.index, "tz", None))
     rows = rows.rename(columns={"timestamp": "written"})
-    rows = rows.assign(timestamp=dates, position=period - start, y=happened(period))
+    rows = rows.assign(timestamp=like.dates_at(period), position=period - start, y=happened(period))
     return rows.assign(total=happened(rows["since"].to_numpy())) if "since" in rows else rows
 
 

@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 from autohybts.arrays import FloatArray
-from autohybts.data.panel import ForecastingNote, Panel, sortable
+from autohybts.data.panel import ForecastingNote, Panel, first_and_last, sortable
 from autohybts.data.series import show_stamp
 from autohybts.errors import ConfigurationError, DataValidationError, require_choice
 from autohybts.planning.comparisons.differences import difference_table
@@ -50,11 +50,9 @@ class Comparison:
 
     def summary(self) -> str:
         """One line on what was scored."""
-        dates, n = self.rows["timestamp"].unique(), len(self.rows)
-        first, last = (show_stamp(end(dates, key=sortable)) for end in (min, max))
-        return (
-            f"{counted(n, 'row')} of {self.rows['series_id'].nunique():,} series, {first} to {last}"
-        )
+        first, last = map(show_stamp, first_and_last(self.rows["timestamp"].unique()))
+        rows, series = counted(len(self.rows), "row"), self.rows["series_id"].nunique()
+        return f"{rows} of {series:,} series, {first} to {last}"
 
     def edits(self) -> pd.DataFrame:
         """For each workbook that was edited: how many edited `numbers` were scored, how many came `closer`,
@@ -123,9 +121,8 @@ def _unmet(tables: list[pd.DataFrame], actuals: Panel, options: ReadOptions) -> 
     end = max(sortable(one.index[-1]) for one in actuals.series)
     past = [date for date in rows["timestamp"].unique() if sortable(date) <= end]
     due = rows["y"][rows["timestamp"].isin(past)]
-    return notes * bool(others) + [MAY_BE_ZEROS] * may_be_zeros(
-        int(due.isna().sum()), len(due), options
-    )
+    has_gaps = may_be_zeros(int(due.isna().sum()), len(due), options)
+    return notes * bool(others) + [MAY_BE_ZEROS] * has_gaps
 
 # %% ../../../nbs/56_planning/comparisons/13_comparison.ipynb #19866081
 def score(
@@ -148,9 +145,8 @@ def score(
     with errors_about("The actuals"):
         panel = actuals if isinstance(actuals, Panel) else to_panel(actuals, **reading)
     options = replace(options, missing=options.missing or panel.options.get("missing"))
-    panel = replace(
-        panel, notes=[one for one in panel.notes if not isinstance(one, ForecastingNote)]
-    )
+    notes = [one for one in panel.notes if not isinstance(one, ForecastingNote)]
+    panel = replace(panel, notes=notes)
     exclusions, tables, found, sheets = Exclusions(), {}, list[str](), list[str | None]()
     for name, source in sources.items():
         with errors_about(name):
@@ -172,7 +168,5 @@ def score(
     first = max(tables.values(), key=lambda rows: "origin" in rows)
     rows = first.filter(_COLUMNS).assign(**{name: one["y_pred"] for name, one in tables.items()})
     notes = exclusions.notes + [note for pair in tables.items() for note in _warnings(*pair)]
-    differences = difference_table(rows, list(tables))
-    return Comparison(
-        rows, differences, exclusions.table(), notes, panel, tables, _scales(first, panel)
-    )
+    differences, scales = difference_table(rows, list(tables)), _scales(first, panel)
+    return Comparison(rows, differences, exclusions.table(), notes, panel, tables, scales)

@@ -33,13 +33,11 @@ def difference_table(rows: pd.DataFrame, names: list[str]) -> pd.DataFrame:
         excess = (totals[name] - totals[first]).to_numpy()
         # Rounding in a file is no difference.
         excess = np.where(np.isclose(totals[name], totals[first], 1e-9, 0), 0, excess)
-        p_value = (
-            sign_flip_p_value(excess, resamples=_RESAMPLES, seed=0)
-            if across_series
-            else serial_p_value(excess)
-        )
+        if across_series:
+            unit, p_value = "series", sign_flip_p_value(excess, resamples=_RESAMPLES, seed=0)
+        else:
+            unit, p_value = "dates", serial_p_value(excess)
         difference = wape(rows["y"], rows[name]) - wape(rows["y"], rows[first])
-        unit = "series" if across_series else "dates"
         counts = len(excess), int((excess < 0).sum()), int((excess > 0).sum())
         found.append((name, first, difference, unit, *counts, p_value))
     columns = ["forecast", "against", "wape_difference", "unit", "units", "better", "worse", "p"]
