@@ -31,6 +31,8 @@ def closed_by(key: IntArray, y: FloatArray, day: IntArray | None = None) -> Bool
     last_open = np.full(size, -1)
     np.maximum.at(last_open, values[~zero], times[~zero])
     run = np.bincount(values, times > last_open[values], size)
+    if not ((run >= _NEW_HABIT) | (run > 0) & (last_open < 0)).any():
+        return np.zeros(len(key), bool)
     witnesses = run
     if day is not None:
         is_first = np.diff(values, prepend=-1) | np.diff(day[times], prepend=-1) != 0

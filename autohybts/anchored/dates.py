@@ -26,12 +26,21 @@ YEAR = 365.25  # days
 per_calendar = lru_cache(maxsize=4)
 
 
+_PAGE = 4096  # days that are worked out together, whichever of them a series has
+
+
 @per_calendar
-def _place_in(dates: "Dates", unit: str, of_thursday: bool) -> tuple[IntArray, IntArray]:
-    day = dates.day + of_thursday * (3 - dates.weekday)
+def _places(unit: str, first_page: int, last_page: int) -> tuple[IntArray, IntArray]:
+    day = np.arange(first_page * _PAGE, (last_page + 1) * _PAGE)
     whole = day.astype("datetime64[D]").astype(f"datetime64[{unit}]")
     following = whole + np.array(1, f"timedelta64[{unit}]")
     return day - day_numbers(whole), day_numbers(following) - 1 - day
+
+
+def _place_in(day: IntArray, unit: str) -> tuple[IntArray, IntArray]:
+    first = int(day.min()) // _PAGE
+    since, until = _places(unit, first, int(day.max()) // _PAGE)
+    return since[day - first * _PAGE], until[day - first * _PAGE]
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +82,7 @@ class Dates:
 
     def place_in(self, unit: str) -> tuple[IntArray, IntArray]:
         """The days since and until the ends of the month ("M") or year ("Y")."""
-        return _place_in(self, unit, False)
+        return _place_in(self.day, unit)
 
     @property
     def date(self) -> IntArray:
@@ -84,7 +93,7 @@ class Dates:
     @property
     def anniversary(self) -> IntArray:
         """The `date`; for weeks, the ISO week, from 0."""
-        return _place_in(self, "Y", True)[0] // 7 if self.step > 1 else self.date
+        return _place_in(self.day + 3 - self.weekday, "Y")[0] // 7 if self.step > 1 else self.date
 
     @property
     def spans(self) -> tuple[IntArray, IntArray]:

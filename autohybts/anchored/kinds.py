@@ -10,6 +10,7 @@ from typing import Literal
 
 import numpy as np
 
+from autohybts.anchored.averages import quantile
 from autohybts.arrays import FloatArray
 
 # %% ../../nbs/54_anchored/04_kinds.ipynb #eb44761b
@@ -74,7 +75,7 @@ def steadying_offset(y: FloatArray, season: int) -> float | None:
         return None
     lag = season if 3 * season < len(y) else 1
     change, level = np.abs(y[lag:] - y[:-lag]), (y[lag:] + y[:-lag]) / 2
-    lowest, highest = np.quantile(level, [1 / 3, 2 / 3])
+    lowest, highest = quantile(level, 1 / 3), quantile(level, 2 / 3)
     thirds = level <= lowest, level >= highest
     (low, calm), (high, wild) = ((level[third].mean(), change[third].mean()) for third in thirds)
     offset = (calm * high - wild * low) / (wild - calm) if wild > calm else np.inf
