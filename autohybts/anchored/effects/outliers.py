@@ -132,6 +132,7 @@ def level_shifts(z: FloatArray, season: int, cycle: int = 1) -> FloatArray:
 # %% ../../../nbs/54_anchored/effects/05_outliers.ipynb #7b5b3842
 _CALM_VALUES, _BASELINE, _LATEST = 200, 100, 30  # the fewest values; those before a step, and after
 _STEP_ERRORS, _RECORD = 4.0, 1.15  # standard errors; times the largest such change before
+_BY_CHANCE = 2.5  # over √n: how much more than usual n calm values may move
 
 
 def recent_step(z: FloatArray, season: int) -> FloatArray:
@@ -150,6 +151,8 @@ def recent_step(z: FloatArray, season: int) -> FloatArray:
         sums[times] - sums[times - _BASELINE]
     ) / _BASELINE
     moves = np.abs(np.diff(x))
+    if moves[start:].mean() > max(moves.mean() * (1 + _BY_CHANCE / np.sqrt(age)), abs(size) / 2):
+        return jumps
     wilder = max(moves[start - _BASELINE // 2 :].mean() / (moves.mean() + 1e-300), 1)
     if abs(size) > wilder * max(
         _STEP_ERRORS * np.sqrt(np.mean(earlier**2)), _RECORD * np.abs(earlier).max(), 1e-9
