@@ -13,10 +13,11 @@ import numpy as np
 
 from autohybts.anchored.averages import delayed, median, running_mean, trailing_medians
 from autohybts.anchored.batch import by_series
+from autohybts.anchored.dates import Dates
 from autohybts.anchored.effects.adjustment import Adjusted
 from autohybts.anchored.effects.regressors import waves
 from autohybts.anchored.members.learners import Floats
-from autohybts.arrays import FloatArray
+from autohybts.arrays import BoolArray, FloatArray
 from autohybts.data.calendar import IntArray
 from autohybts.data.holidays import all_days
 
@@ -96,9 +97,9 @@ def _levels(past: Past, last: IntArray) -> Iterator[FloatArray]:
     yield from (at(x, last - lag) for x in (z, past.deseasoned) for lag in _LAGS)
     yield at(past.level, last - block)
     yield from (at(x, last) for x in (past.cycle_mean, *past.means))
-    for width in (int(np.clip(block, *_MEDIAN_VALUES)), _SCALE_BLOCKS[0] * block):
-        groups = zip(np.split(z, len(last)), last, strict=True)
-        yield np.concatenate([trailing_medians(rows, width, times) for rows, times in groups])
+    width = int(np.clip(block, *_MEDIAN_VALUES))
+    groups = zip(np.split(z, len(last)), last, strict=True)
+    yield np.concatenate([trailing_medians(rows, width, times) for rows, times in groups])
 
 
 def _cycles(past: Past, last: IntArray, times: IntArray) -> Iterator[FloatArray]:
@@ -132,6 +133,30 @@ def _year_ago(past: Past, last: IntArray, times: IntArray, year: int) -> Iterato
     then, around = last - back, np.minimum(times - back + past.block // 2, last)
     yield (then >= 0) * (at(past.z, times - back) - at(past.level, then))
     yield (then >= 0) * (at(past.level, around) - at(past.level, then))
+
+# %% ../../../nbs/54_anchored/members/05_features.ipynb #0b2662d5
+_DAY_MEMORIES = 1.3, 6  # the latest day of a kind, and the usual one
+
+
+def _days_off(dates: Dates) -> BoolArray:
+    holidays = dates.special.holidays
+    return np.asarray(
+        dates.weekend | (np.isin(dates.day, all_days(holidays)) if holidays else False)
+    )
+
+
+def _like_days(past: Past, off: BoolArray, last: IntArray, times: IntArray) -> Iterator[FloatArray]:
+    day, first, was_off = past.cycles[0], past.z[:, :1], off[: past.z.shape[1]]
+    same = times - seasons_back(last, times, day)
+    for memory in _DAY_MEMORIES:
+        working, free = (
+            first + running_mean(np.where(kind, past.z - first, np.nan), memory, day)
+            for kind in (~was_off, was_off)
+        )
+        yield np.where(off[times], at(free, same), at(working, same)) - at(past.centre, last)
+    surprise = past.z - np.where(was_off, delayed(free, day), delayed(working, day))
+    surprise[:, :day] = 0
+    yield from (at(running_mean(surprise, n), last) for n in (2, max(past.block / 2, 3)))
 
 # %% ../../../nbs/54_anchored/members/05_features.ipynb #58bb8ccc
 _SALES_MEMORIES, _SIZE_MEMORY = (4, 16, 64), 10
@@ -179,12 +204,27 @@ def _calendar(adjusted: Adjusted, yearly: bool) -> Iterator[FloatArray]:
             yield from (np.exp(-np.abs(days[at] - dates.day) / _NEAR) for at in (after, after - 1))
 
 
-def _known(rows: FloatArray, past: Past, last: IntArray, times: IntArray) -> Iterator[FloatArray]:
-    for x in rows[:_MOST_STATES]:
-        slow, quick = running_mean(x, past.block), running_mean(x, max(past.block / _QUICK, 2))
-        now = at(x, times)
-        yield from (now, at(x, times - 1), now - at(slow, last), at(quick, times), at(slow, times))
-        yield now - at(x, times - seasons_back(last, times, past.cycles[0]))
+def _effects(x: FloatArray, past: Past, last: IntArray, times: IntArray) -> Iterator[FloatArray]:
+    """The target's effect, and how it differs from those in the values that the other features show."""
+    now, lately = at(x, times), at(window_mean(x, past.block), last)
+    before = times - 1, times - seasons_back(last, times, past.cycles[0])
+    yield from (now, now - lately, at(x, last) - lately, *(at(x, then) - now for then in before))
+
+
+def _known(x: FloatArray, past: Past, last: IntArray, times: IntArray) -> Iterator[FloatArray]:
+    slow, quick = running_mean(x, past.block), running_mean(x, max(past.block / _QUICK, 2))
+    now = at(x, times)
+    yield from (now, at(x, times - 1), now - at(slow, last), at(quick, times), at(slow, times))
+    yield now - at(x, times - seasons_back(last, times, past.cycles[0]))
+
+
+def _known_ahead(
+    x: FloatArray, day: int, last: IntArray, times: IntArray, horizon: int
+) -> Iterator[FloatArray]:
+    """Weather may come an hour early, and a hot day shows at all of its hours."""
+    end, daily = last + horizon, window_mean(x, day)
+    yield from (at(x, np.minimum(times + 1, end)), at(x, times) - at(x, last))
+    yield at(daily, np.minimum(last + seasons_back(last, times, day), end)) - at(daily, last)
 
 # %% ../../../nbs/54_anchored/members/05_features.ipynb #b07ea086
 LARGEST = 30.0  # in scales; anything beyond is just "very large"
@@ -193,7 +233,7 @@ _CALM = 0.02  # of the scale; keeps the logarithm of no movement finite
 
 def features(
     adjusted: Adjusted,
-    yearly: bool,  # whether the panel has seen the year come round twice
+    yearly: bool,  # whether the panel has seen enough of the year come round again
     last: IntArray,  # the last known times, (series or 1, origins, 1)
     times: IntArray,  # the targets' times, (series or 1, origins, steps)
 ) -> Floats:
@@ -203,21 +243,25 @@ def features(
     moves = [level - centre for level in _levels(past, last)]
     moves += _cycles(past, last, times)
     if dates and dates.step < 1:
-        moves += _profiles(past, last, times)
+        moves += [*_profiles(past, last, times), *_like_days(past, _days_off(dates), last, times)]
     if yearly and dates and dates.step <= 1:
         moves += _year_ago(past, last, times, dates.per_year)
     columns = [move / scale for move in moves]
     columns += [np.log(size / scale + _CALM) + 1 for size in _volatilities(past, last, times)]
     columns += [np.log(times - last) / 2, *(x[times] for x in _calendar(adjusted, yearly))]
+    if dates and dates.step < 1:
+        columns += [_days_off(dates)[x].astype(float) for x in (last, times)]
     if batch.sparse:
         mean = by_series(batch.transform.scale * batch.unit, scale)
         columns += [at(adjusted.effect, times), *_demand(past, last, mean)]
     else:
-        columns += [at(adjusted.effect, times) / scale, np.log(scale) / 2 + 1]
+        columns += [x / scale for x in _effects(adjusted.effect, past, last, times)]
+        columns += [np.log(scale) / 2 + 1]
     for name, encoding in adjusted.effects.encodings.items():
-        columns += _known(
-            encoding.numbers(batch.known[name], adjusted.causes.past), past, last, times
-        )
+        for x in encoding.numbers(batch.known[name], adjusted.causes.past)[:_MOST_STATES]:
+            columns += _known(x, past, last, times)
+            if dates and dates.step < 1:
+                columns += _known_ahead(x, past.block, last, times, batch.horizon)
     table = np.empty((len(batch), len(columns), *times.shape[1:]), np.float32)
     for place, column in enumerate(columns):
         table[:, place] = column.clip(-LARGEST, LARGEST)

@@ -101,14 +101,13 @@ def _drawn(
 # %% ../../../nbs/54_anchored/members/06_pooled_models.ipynb #e3c40a87
 # To be judged, and to forecast; more gained little and cost in proportion.
 _EXAMPLES = 12_000, 24_000
-_TWO_YEARS = 700  # days
+_YEARLY = 400, 700  # days that show the year: to daily or finer data, and to coarser
 
 
 def _is_yearly(sample: Sample) -> bool:
-    return (
-        max(one.batch.days_in(one.batch.length - sample.plan.span) for one in sample.adjusted)
-        > _TWO_YEARS
-    )
+    batch = max((one.batch for one in sample.adjusted), key=lambda one: one.length)
+    is_coarse = batch.dates is None or batch.dates.step > 1
+    return batch.days_in(batch.length - sample.plan.span) > _YEARLY[is_coarse]
 
 
 def examples(sample: Sample) -> Examples | None:
