@@ -49,7 +49,7 @@ def test_effects_are_measured_against_doing_nothing(model):
     assert not made["effect_holidays"].any()
     idle = model.predict(future=pd.DataFrame({"ads": 0, "price": 2.5}, DAYS[500:]))
     planned = made["effect_ads"] + made["effect_price"]
-    assert_allclose(made["mean"] - planned, idle["y_pred"], rtol=0.03)
+    assert_allclose(made["mean"] - planned, idle["y_pred"], rtol=0.02)
     adds = model.effects_.groupby("cause")["adds"].sum()
     assert adds["ads"] == pytest.approx(made["effect_ads"].sum())
 

@@ -116,7 +116,7 @@ def test_the_first_step_is_about_as_wide_at_any_horizon():
     made = [forecast(np.r_[walk, np.zeros(n)], days, n) for n in (1, 14, 180)]
     widths = np.array([np.diff(one.quantiles([0.025, 0.975])[:, 0]) for one in made])
     assert widths.max() < 1.15 * widths.min()
-    assert_allclose(widths, 3.92, rtol=0.2)
+    assert_allclose(widths, 3.92, rtol=0.15)
 
 
 def test_quantiles_lean_the_way_that_the_noise_does():

@@ -16,6 +16,7 @@ from autohybts.anchored.backtest import Backtest
 from autohybts.anchored.combine.errors import error_widths
 from autohybts.anchored.combine.means import SLIGHT, observed_premium
 from autohybts.anchored.combine.weights import ErrorProducts, blend_weights, blended, error_products
+from autohybts.anchored.combine.widening import outside_evidence, widening
 from autohybts.anchored.diagnostics import without_hindsight
 from autohybts.anchored.effects.adjustment import Adjusted
 from autohybts.anchored.stored import stored
@@ -34,6 +35,7 @@ class Pool:
     peers: int  # how many other series it stands for
     products: FloatArray  # of the contenders' errors, by band
     steps: FloatArray = field(default_factory=lambda: np.zeros(0))  # the sum of `step_evidence`
+    outside: FloatArray = field(default_factory=lambda: np.zeros(1))  # the networks' intervals
 
 
 def evidence_of(tested: Backtest) -> ErrorProducts:
@@ -55,6 +57,7 @@ class Validated(NamedTuple):
     weights: FloatArray
     blend: FloatArray
     steps: FloatArray
+    outside: FloatArray
 
 
 def weigh(tested: Backtest, own: ErrorProducts, pool: Pool) -> Validated:
@@ -63,7 +66,9 @@ def weigh(tested: Backtest, own: ErrorProducts, pool: Pool) -> Validated:
     weights = blend_weights(pool.start, heard, pool.products)
     blend = blended(tested, weights)
     steps = step_evidence(tested.actual - blend, tested.origins)
-    return Validated(tested, own.independent, weights, blend, steps)
+    return Validated(
+        tested, own.independent, weights, blend, steps, outside_evidence(tested, blend, weights)
+    )
 
 # %% ../../nbs/54_anchored/10_calibration.ipynb #3831fe6b
 Calibrations = NDArray[np.void]
@@ -102,6 +107,7 @@ def calibrate(made: Validated, pool: Pool, now: Adjusted, last: IntArray) -> Cal
     }
     if not batch.sparse:
         columns["widths"] = error_widths(tested, made.blend).astype(np.float32)
+        columns["widening"] = widening(made.outside + pool.outside)
     records = np.empty(len(batch), [(name, x.dtype, x.shape[1:]) for name, x in columns.items()])
     for name, x in columns.items():
         records[name] = x

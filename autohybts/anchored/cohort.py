@@ -97,7 +97,7 @@ def _spread(sample: Sequence[Batch], most: int) -> dict[int, list[int]]:
 def _trials(partner: Fitted, weighed: Sequence[Validated], count: int) -> Iterator[Trial]:
     chosen = _spread([one.tested.batch for one in weighed], count)
     series = [(weighed[number], at) for number, rows in chosen.items() for at in rows]
-    for turn, ((tested, _, _, blend, _), at) in enumerate(series):
+    for turn, ((tested, _, _, blend, *_), at) in enumerate(series):
         latest = trial_rows(tested, at, _TRIAL_DEPTH if len(series) > 1 else count)
         if not len(rows := np.sort(np.roll(latest, -turn)[: count // len(series)])):
             continue
@@ -129,7 +129,9 @@ def _pooled(tested: Sequence[Backtest]) -> tuple[Pool, list[Validated]]:
     peers = max(int(np.count_nonzero(independent)) - 1, 0)
     pool = Pool(start, peers, panel_evidence(products, independent > 0))
     weighed = [weigh(one, own, pool) for one, own in zip(tested, evidence, strict=True)]
-    return replace(pool, steps=np.concatenate([one.steps for one in weighed], 1).sum(1)), weighed
+    steps = np.concatenate([one.steps for one in weighed], 1).sum(1)
+    outside = panel_evidence(np.concatenate([one.outside for one in weighed]), independent > 0)
+    return replace(pool, steps=steps, outside=outside), weighed
 
 # %% ../../nbs/54_anchored/13_cohorts.ipynb #bc65b990
 def learn(

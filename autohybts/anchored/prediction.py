@@ -19,7 +19,7 @@ from autohybts.anchored.combine.counts import is_whole, usual_sale, with_young_c
 from autohybts.anchored.combine.errors import restlessness
 from autohybts.anchored.combine.means import MASS, with_mean
 from autohybts.anchored.combine.mixing import mean_offsets, with_disagreement
-from autohybts.anchored.combine.weights import bands, blended
+from autohybts.anchored.combine.weights import bands, blended, by_step
 from autohybts.anchored.components import additions
 from autohybts.anchored.diagnostics import accidents, without_hindsight
 from autohybts.anchored.effects.adjustment import Adjusted
@@ -114,13 +114,12 @@ def _offsets(
     asked: Backtest, blend: FloatArray, rows: IntArray, own: Calibrations, since: int
 ) -> FloatArray:
     """The quantiles less the blend at these origins."""
-    widths = np.empty(0)
-    if not asked.batch.sparse:
-        widths = own["widths"].swapaxes(0, 1)[:, :, None] * restlessness(asked, since)[:, rows]
-    offsets = mean_offsets(asked, blend, rows, widths)
-    return (
-        offsets if asked.batch.sparse else with_disagreement(offsets, asked, own["weights"], rows)
-    )
+    if asked.batch.sparse:
+        return mean_offsets(asked, blend, rows, np.empty(0))
+    widths = own["widths"].swapaxes(0, 1)[:, :, None] * restlessness(asked, since)[:, rows]
+    (widened,) = by_step(own["widening"][..., None], asked.batch.horizon)
+    offsets = mean_offsets(asked, blend, rows, widths, widened)
+    return with_disagreement(offsets, asked, own["weights"], rows)
 
 
 def _drift(

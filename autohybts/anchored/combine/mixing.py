@@ -35,6 +35,7 @@ def mean_offsets(
     blend: FloatArray,
     rows: IntArray,  # of tested origins
     widths: FloatArray,  # for those, (levels, series, rows, horizon); sparse demand has none
+    widened: FloatArray | float = 1.0,  # the members' offsets, by series and step
 ) -> FloatArray:
     """The sources' quantiles less the blend, (levels, series, rows, horizon)."""
     members = [made[:, :, np.searchsorted(asked.tested, rows)] for made in asked.quantiles.values()]
@@ -42,7 +43,7 @@ def mean_offsets(
     if asked.batch.sparse:
         return np.asarray(np.mean([*count_sources(asked, centre, rows), *members], 0) - centre)
     z, shapes = transform.apply(centre), [q - q[MEDIAN] for q in map(transform.apply, members)]
-    shapes = shapes and [np.mean(shapes, 0)]
+    shapes = shapes and [widened * np.mean(shapes, 0)]
     offsets = transform.undo(z + np.array([widths, *shapes])) - transform.undo(z)
     return np.asarray(_reined(offsets, asked, centre, rows).mean(0))
 
@@ -63,7 +64,11 @@ _ROOM, _FURTHEST = 0.95, 2.0  # the second in standard deviations
 
 
 def with_disagreement(
-    offsets: FloatArray, asked: Backtest, weights: FloatArray, rows: IntArray
+    offsets: FloatArray,
+    asked: Backtest,
+    weights: FloatArray,
+    rows: IntArray,
+    levels: FloatArray = LEVELS,
 ) -> FloatArray:
     """The `offsets` at these origins, given the contenders' shares."""
     from scipy.special import ndtri
@@ -72,5 +77,8 @@ def with_disagreement(
     made = np.array([one[:, rows] for one in asked.forecasts.values()])
     # From absolute distances, so that one wild contender with a tiny share does not decide.
     variance = (NORMAL_SPREAD * (shares * np.abs(made - (shares * made).sum(0))).sum(0)) ** 2
-    z = ndtri(LEVELS).clip(-_FURTHEST, _FURTHEST)[:, None, None, None]
-    return np.asarray(np.sign(z) * np.sqrt((_ROOM * offsets) ** 2 + z**2 * variance))
+    z = ndtri(levels).clip(-_FURTHEST, _FURTHEST)[:, None, None, None]
+    room = (
+        _ROOM if asked.quantiles else 1.0
+    )  # without the pooled models, the contenders are much alike
+    return np.asarray(np.sign(z) * np.sqrt((room * offsets) ** 2 + z**2 * variance))
