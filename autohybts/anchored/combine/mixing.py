@@ -78,7 +78,6 @@ def with_disagreement(
     # From absolute distances, so that one wild contender with a tiny share does not decide.
     variance = (NORMAL_SPREAD * (shares * np.abs(made - (shares * made).sum(0))).sum(0)) ** 2
     z = ndtri(levels).clip(-_FURTHEST, _FURTHEST)[:, None, None, None]
-    room = (
-        _ROOM if asked.quantiles else 1.0
-    )  # without the pooled models, the contenders are much alike
+    # Without the pooled models, the contenders are much alike.
+    room = _ROOM if asked.quantiles else 1.0
     return np.asarray(np.sign(z) * np.sqrt((room * offsets) ** 2 + z**2 * variance))

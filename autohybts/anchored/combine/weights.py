@@ -71,10 +71,8 @@ def error_products(
 
 # %% ../../../nbs/54_anchored/combine/01_weights.ipynb #ba5ba346
 _ALIKE = 0.75  # the power of the independent origins that a series' own evidence is worth
-_PANEL_ORIGINS, _PANEL_HALFWAY = (
-    8.0,
-    10,
-)  # what a huge panel is worth, and the size worth half of it
+# What a huge panel is worth, and the size that is worth half of it.
+_PANEL_ORIGINS, _PANEL_HALFWAY = 8.0, 10
 _IMAGINARY_ORIGINS = 4.0
 _START_POWER, _MOST_RAISED = 3, 3.0  # 10% more error about halves a starting share
 _COST_OF_MOVING = 0.015  # settles ties, since challengers can imitate each other

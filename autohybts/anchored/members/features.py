@@ -242,15 +242,16 @@ def features(
     scale, centre, dates = at(past.scale, last), at(past.centre, last), batch.dates
     moves = [level - centre for level in _levels(past, last)]
     moves += _cycles(past, last, times)
-    if dates and dates.step < 1:
-        moves += [*_profiles(past, last, times), *_like_days(past, _days_off(dates), last, times)]
+    off = _days_off(dates) if dates and dates.step < 1 else None
+    if off is not None:
+        moves += [*_profiles(past, last, times), *_like_days(past, off, last, times)]
     if yearly and dates and dates.step <= 1:
         moves += _year_ago(past, last, times, dates.per_year)
     columns = [move / scale for move in moves]
     columns += [np.log(size / scale + _CALM) + 1 for size in _volatilities(past, last, times)]
     columns += [np.log(times - last) / 2, *(x[times] for x in _calendar(adjusted, yearly))]
-    if dates and dates.step < 1:
-        columns += [_days_off(dates)[x].astype(float) for x in (last, times)]
+    if off is not None:
+        columns += [off[x].astype(float) for x in (last, times)]
     if batch.sparse:
         mean = by_series(batch.transform.scale * batch.unit, scale)
         columns += [at(adjusted.effect, times), *_demand(past, last, mean)]
