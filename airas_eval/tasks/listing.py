@@ -154,6 +154,13 @@ def task_table() -> str:
     return markdown_table(["Task", "Predictions", "Metrics"], rows)
 
 # %% ../../nbs/42_tasks/51_task_listing.ipynb #8677ff5e
+_IN_A_REPORT = {
+    "Metrics": "A report holds these under `metrics`, and any curve under `curves`.",
+    "Input sizes": "A report holds these under `inputs_summary`.",
+    "Metrics as other tools compute them": "A report holds these under `other_conventions`.",
+}
+
+
 def _as_table(entries: list[_Entry]) -> str:
     rows = [(f"`{name}`" + (traits and f" ({traits})"), text) for name, traits, text in entries]
     return markdown_table(["Name", "Meaning"], rows)
@@ -167,6 +174,6 @@ def area_readmes() -> dict[Path, str]:
         for task in tasks:
             blocks += [f"## {task.name}", task.description, f"Signature: `{task.signature}`"]
             for title, text in _sections(task, _as_table, "- ").items():
-                blocks += [f"### {title}", text]
+                blocks += filter(None, [f"### {title}", _IN_A_REPORT.get(title), text])
         texts[folder / area / "README.md"] = "\n\n".join(blocks) + "\n"
     return texts
