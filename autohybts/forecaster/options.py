@@ -79,9 +79,47 @@ class ForecasterOptions(BaseEstimator):  # type: ignore[misc]
         scheduler: str | None = None,  # the address of a Dask scheduler
         **experiment_params: Any,  # of the guarded procedure, such as `budget` or `base_models`
     ) -> None:
-        for name, value in dict(locals()).items():
-            if name != "self":
-                setattr(self, name, value)
+        self.fh = fh
+        self.level = level
+        self.quantiles = quantiles
+        self.mean = mean
+        self.minimum = minimum
+        self.maximum = maximum
+        self.cumulative = cumulative
+        self.totals = totals
+        self.same_start = same_start
+        self.skip_refused = skip_refused
+        self.procedure = procedure
+        self.allow_negative = allow_negative
+        self.seasonal_period = seasonal_period
+        self.time_col = time_col
+        self.target = target
+        self.id_col = id_col
+        self.known = known
+        self.future = future
+        self.past = past
+        self.static = static
+        self.available = available
+        self.holidays = holidays
+        self.events = events
+        self.pretrained = pretrained
+        self.sheet = sheet
+        self.encoding = encoding
+        self.skip_rows = skip_rows
+        self.decimal = decimal
+        self.na = na
+        self.date_order = date_order
+        self.date_format = date_format
+        self.undated = undated
+        self.timezone = timezone
+        self.freq = freq
+        self.missing = missing
+        self.duplicates = duplicates
+        self.one_series = one_series
+        self.session_id = session_id
+        self.n_jobs = n_jobs
+        self.scheduler = scheduler
+        self.experiment_params = experiment_params
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The constructor's arguments, the experiment's among them."""
