@@ -11,18 +11,9 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from autohybts.cli.destinations import check_destinations, is_workbook, write_out, write_table
 from autohybts.cli.flags import add_forecast_flags, forecaster_options
-from autohybts.cli.messages import (
-    bars,
-    check_destinations,
-    is_workbook,
-    tell,
-    tell_notes,
-    tell_reading,
-    tell_refusals,
-    write_out,
-    write_table,
-)
+from autohybts.cli.messages import bars, tell, tell_notes, tell_reading, tell_refusals
 from autohybts.reading.flags import flag_group
 
 if TYPE_CHECKING:

@@ -10,17 +10,9 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from autohybts.cli.destinations import check_destinations, is_workbook, write_table
 from autohybts.cli.flags import COMMAND_FLAGS, add_forecast_flags, forecaster_options
-from autohybts.cli.messages import (
-    check_destinations,
-    is_workbook,
-    stage_bars,
-    tell,
-    tell_notes,
-    tell_reading,
-    tell_refusals,
-    write_table,
-)
+from autohybts.cli.messages import stage_bars, tell, tell_notes, tell_reading, tell_refusals
 from autohybts.errors import ConfigurationError
 from autohybts.reading.flags import flag_group
 

@@ -9,14 +9,8 @@ __all__ = ['ABOUT', 'USAGE', 'EXAMPLE', 'add_flags', 'run']
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from autohybts.cli.messages import (
-    check_destinations,
-    tell,
-    tell_notes,
-    tell_reading,
-    write_out,
-    write_table,
-)
+from autohybts.cli.destinations import check_destinations, write_out, write_table
+from autohybts.cli.messages import tell, tell_notes, tell_reading
 from autohybts.reading.flags import add_reading_flags, flag_group
 
 # %% ../../nbs/64_cli/12_score.ipynb #1443b2de
