@@ -22,6 +22,7 @@ from autohybts.data.panel import Panel
 from autohybts.distributions.protocol import Progress
 from autohybts.errors import ConfigurationError, require_choice, require_count
 from autohybts.files import StrPath, atomic_folder
+from autohybts.forecaster.as_fitted import require_as_fitted
 from autohybts.forecaster.fitted import fitted_table
 from autohybts.forecaster.notes import require_none_refused
 from autohybts.forecaster.options import (
@@ -89,6 +90,11 @@ class AutoHybridForecaster(ForecasterBase):
         pretrained = find_model(self.pretrained) if is_given(self.pretrained) else None
         plans = planned(panel, self.future, self._reading(panel), self.fh) or {"": panel}
         return self._forecast(plans, [], events, pretrained, executor, progress)
+
+    def _as_fitted(self) -> dict[str, Any]:
+        """The options for reading more data, once it is certain that the model still suits them."""
+        require_as_fitted(self)
+        return self._reading(self.panel_)
 
     def read_update(self, rows: Any, future: Any = None) -> Panel:
         """The data of the fit with these rows and future values, as `update` would forecast it."""
