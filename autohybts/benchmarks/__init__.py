@@ -7,7 +7,6 @@ __all__ = []
 
 # %% ../../nbs/63_benchmarks/99_benchmarks_api.ipynb #39d15778
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 # %% ../../nbs/63_benchmarks/99_benchmarks_api.ipynb #7bc45f18
@@ -42,6 +41,4 @@ def __getattr__(name: str) -> Any:
     for module, names in _HOMES.items():
         if name in names:
             return getattr(import_module(f"autohybts.benchmarks.{module}"), name)
-    if find_spec(f"autohybts.benchmarks.{name}"):
-        return import_module(f"autohybts.benchmarks.{name}")
     raise AttributeError(f"module 'autohybts.benchmarks' has no attribute {name!r}")

@@ -119,17 +119,13 @@ class SpecialDays:
 
 # %% ../../nbs/51_data/07_holidays.ipynb #dd3f56bd
 def special_days_in(
-    place: str | None,
+    place: str,
     first_year: int,  # of the history
     last_year: int,  # of the forecast
-    events: pd.DataFrame | None = None,
 ) -> SpecialDays:
-    """The holidays and weekend of a place, with a year's margin on each side, and the events."""
-    named = {} if events is None else event_days(events)
-    if place is None:
-        return SpecialDays({}, named)
+    """The holidays and weekend of a place, with a year's margin on each side."""
     weekend = _weekend_of_known_year(place, last_year)
-    return SpecialDays(public_holidays(place, first_year - 1, last_year + 1), named, weekend)
+    return SpecialDays(public_holidays(place, first_year - 1, last_year + 1), weekend=weekend)
 
 # %% ../../nbs/51_data/07_holidays.ipynb #ad013aa0
 @lru_cache(maxsize=64)

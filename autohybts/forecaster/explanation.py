@@ -14,14 +14,10 @@ import pandas as pd
 from autohybts.data.series import RegularSeries
 from autohybts.distributions.decision import Basis, Decision, Trust
 from autohybts.distributions.same_start import as_observed
-from autohybts.reporting.words import counted, period_name
+from autohybts.reporting.words import counted, joined, period_name
 
 # %% ../../nbs/59_forecaster/02_explanations.ipynb #1a578476
 _MOST_DATES = 3
-
-
-def _listed(items: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
 def _when(series: RegularSeries, ages: Sequence[int]) -> str:
@@ -30,7 +26,7 @@ def _when(series: RegularSeries, ages: Sequence[int]) -> str:
     if isinstance(series.index, pd.DatetimeIndex):
         names = list(dict.fromkeys(str(series.index[-age].date()) for age in ages))
     earlier = [f"{len(names) - _MOST_DATES} earlier"] * (len(names) > _MOST_DATES)
-    return _listed(names[-_MOST_DATES:] + earlier)
+    return joined(names[-_MOST_DATES:] + earlier)
 
 
 def _preparation(series: RegularSeries, decision: Decision, basis: Basis) -> Iterator[str]:
@@ -38,14 +34,14 @@ def _preparation(series: RegularSeries, decision: Decision, basis: Basis) -> Ite
     if basis.closed:
         yield f"The forecast is zero for {counted(basis.closed, period)}, because the series has been closed at such times."
     if effects := [name for name, weight in decision.effects if weight]:
-        yield f"The forecast allows for the effect of {_listed(effects)}."
+        yield f"The forecast allows for the effect of {joined(effects)}."
     weightless = [name for name, weight in decision.effects if not weight]
     if idle := [name for name in weightless if not np.any(decision.additions.get(name, 0))]:
-        yield f"No effect of {_listed(idle)} stood out from the noise."
+        yield f"No effect of {joined(idle)} stood out from the noise."
     if basis.leads:
-        yield f"The latest values of {_listed(basis.leads)} help to predict this series."
+        yield f"The latest values of {joined(basis.leads)} help to predict this series."
     if unused := [name for name in series.past if name not in basis.leads]:
-        yield f"The past values of {_listed(unused)} did not help to predict this series."
+        yield f"The past values of {joined(unused)} did not help to predict this series."
     if basis.recurring:
         yield f"The forecast is raised or lowered for {counted(basis.recurring, period)}, because the series has been unusual on the same holidays or dates before."
     if ages := decision.accidents.set_aside:
@@ -66,7 +62,7 @@ def _weights(decision: Decision, basis: Basis) -> str:
     leaders = sorted((one for one in others if one.weight >= 0.005), key=lambda one: -one.weight)
     if not (earned := [f"{one.weight:.0%} to {one.name}" for one in leaders]):
         return f"{compared} None of them did well enough to be used."
-    shares = _listed([f"{anchor.weight:.0%} to the anchor", *earned])
+    shares = joined([f"{anchor.weight:.0%} to the anchor", *earned])
     primed = " Those trained on a lot of data started with some weight." * basis.primed
     return f"{compared}{primed} The forecast gives a weight of {shares}."
 
@@ -89,10 +85,10 @@ def _method(decision: Decision, basis: Basis) -> Iterator[str]:
     elif basis.kind == "short":
         yield "There are too few values to test any method on, so the forecast repeats the last value."
     else:
-        seasons = _listed([f"{season:.0f}" for season in basis.seasons] or [""])
+        seasons = joined([f"{season:.0f}" for season in basis.seasons] or [""])
         suited = f"a season of {seasons} periods" if seasons else "a series with no clear season"
         suited = "sparse demand" if basis.kind == "intermittent" else suited
-        methods = _listed(basis.anchor or ["seasonal naive"])
+        methods = joined(basis.anchor or ["seasonal naive"])
         yield f"The starting point, called the anchor, is the average of methods that suit {suited}: {methods}."
         yield _weights(decision, basis)
     if basis.partner:

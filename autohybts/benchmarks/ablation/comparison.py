@@ -7,7 +7,6 @@ __all__ = ['series_scores', 'common_scores', 'error_table', 'pair_table', 'Proce
 
 # %% ../../../nbs/63_benchmarks/ablation/13_comparison.ipynb #fc6adc2e
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
@@ -22,6 +21,7 @@ from autohybts.benchmarks.ablation.report import prepared_rows, require_columns,
 from autohybts.benchmarks.study.printed import PrintedTable, markdown_text
 from autohybts.distributions.multiple_tests import holm
 from autohybts.errors import DataValidationError
+from autohybts.reporting.words import joined
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -201,10 +201,6 @@ def _of_best(found: ProcedureComparison) -> pd.DataFrame:
     return pairs[pairs.index.isin(found.errors.index[:1])].set_index("second")
 
 
-def _listed(names: Sequence[str], word: str = "and") -> str:
-    return f" {word} ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-
-
 def _verdict(found: ProcedureComparison) -> str:
     if found.pairs.empty or found.n_series < 2:
         return "No verdict is possible until two procedures have both scored at least two series."
@@ -212,7 +208,7 @@ def _verdict(found: ProcedureComparison) -> str:
     tied, clear = pairs["difference"] == 0, pairs["p_holm"] < alpha
     best = [str(found.errors.index[0]), *map(str, pairs.index[tied])]
     beaten, close = (list(map(str, pairs.index[mask])) for mask in (clear, ~clear & ~tied))
-    opening = f"{_listed(best)} {'share' if tied.any() else 'has'} the lowest mean {found.metric}"
+    opening = f"{joined(best)} {'share' if tied.any() else 'has'} the lowest mean {found.metric}"
     test = f"at the {100 * alpha:.3g}% level, after Holm's correction"
     if 2.0 ** (1 - found.n_series) * len(found.pairs) >= alpha:  # the least corrected p-value
         return f"{opening}, but {found.n_series} series are too few for any lead to be significant."
@@ -220,5 +216,5 @@ def _verdict(found: ProcedureComparison) -> str:
         return f"{opening}, but no lead is significant {test}."
     if not close:
         return f"{opening}, and the lead over every other procedure is significant {test}."
-    lead = f"the lead is significant over {_listed(beaten)} but not over {_listed(close, 'or')}"
+    lead = f"the lead is significant over {joined(beaten)} but not over {joined(close, 'or')}"
     return f"{opening}; {test}, {lead}."

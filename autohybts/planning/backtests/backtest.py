@@ -107,7 +107,7 @@ def _refusals(
 
 # %% ../../../nbs/56_planning/backtests/06_backtest.ipynb #37e46e18
 def _notes(
-    windows: Mapping[int, Window], made: pd.DataFrame, late: list[str], whole: Panel, clock: Clock
+    windows: Mapping[int, Window], made: pd.DataFrame, late: list[str], clock: Clock
 ) -> list[str]:
     known, unscored = list(clock.reference.known), made["series_id"][made["y"].isna()]
     history, season = max(0, len(clock.reference) - max(windows)), clock.calendar.season
@@ -195,7 +195,7 @@ def run_backtest(
     if made["y"].isna().all():
         raise DataValidationError("No forecast of any window has an actual value to be scored by.")
     refused, late = _refusals(windows, whole, clock)
-    notes = _notes(windows, made, late, whole, clock)
+    notes = _notes(windows, made, late, clock)
     if refit_every > 1:
         notes.append(
             f"The model was fitted at {len(shared):,} of the {len(ages):,} origins, and updated at the others."

@@ -192,7 +192,7 @@ def _rows_picked(frame: pd.DataFrame, labels: list[str], options: ReadOptions) -
     return frame[names.isin(stated(list(names), options.target, "--target"))]
 
 # %% ../../../nbs/52_reading/layout/12_shapes.ipynb #6027b4ac
-def _melted(frame: pd.DataFrame, across: _Across, options: ReadOptions) -> pd.DataFrame:
+def _melted(frame: pd.DataFrame, across: _Across) -> pd.DataFrame:
     """The columns before the periods, then the period, then the value."""
     (part, periods), n_rows = across, len(frame)
     check_size(n_rows * len(periods), MAX_VALUES, "values")
@@ -239,7 +239,7 @@ def unfold(
     unused = [name for at, name in enumerate(names) if at > start and at not in across[1]]
     note = f"The columns {names[start]!r} to {names[max(across[1])]!r} were read as periods."
     note += f" Columns not used: {listing(unused, 5)}." if unused else ""
-    long = _melted(frame if grid else _rows_picked(frame, names[:start], options), across, options)
+    long = _melted(frame if grid else _rows_picked(frame, names[:start], options), across)
     period, value = long.columns[-2:]
     if grid:
         years = _years(frame, start)
