@@ -18,11 +18,11 @@ from sklearn.utils.validation import check_is_fitted
 from autohybts.anchored.engine import AnchoredForecaster
 from autohybts.anchored.lifts import LIFT_COLUMNS, lift_table
 from autohybts.anchored.pretrained.loading import find_model
+from autohybts.data.frequency import stated_calendar
 from autohybts.data.panel import Panel
 from autohybts.distributions.protocol import Progress
 from autohybts.errors import ConfigurationError, require_choice, require_count
 from autohybts.files import StrPath, atomic_folder
-from autohybts.forecaster.as_fitted import require_as_fitted
 from autohybts.forecaster.fitted import fitted_table
 from autohybts.forecaster.notes import require_none_refused
 from autohybts.forecaster.options import (
@@ -32,6 +32,7 @@ from autohybts.forecaster.options import (
     events_of,
     is_given,
     reading_of,
+    require_as_fitted,
 )
 from autohybts.forecaster.parts import FolderForecast, forecast_parts, refuse_for_parts
 from autohybts.forecaster.running import ForecasterBase
@@ -93,7 +94,21 @@ class AutoHybridForecaster(ForecasterBase):
 
     def _as_fitted(self) -> dict[str, Any]:
         """The options for reading more data, once it is certain that the model still suits them."""
-        require_as_fitted(self)
+        check_is_fitted(self)
+        if self.procedure_ != AnchoredForecaster.name:
+            raise ConfigurationError(
+                "The guarded procedure cannot update a forecast. Fit it again with the new data."
+            )
+        pretrained = self.pretrained_ and self.pretrained_.name
+        inferred: dict[str, Any] = {"procedure": self.procedure_, "pretrained": pretrained}
+        first = self.panel_.series[0]
+        if self.freq and stated_calendar(self.freq, first.index).label == first.calendar.label:
+            inferred["freq"] = self.freq
+        require_as_fitted(self.get_params(), self.params_, self.panel_.options | inferred)
+        if (self.events is None) != (self.events_ is None):
+            raise ConfigurationError(
+                f"The model was fitted {'with' if self.events is None else 'without'} `events` (--events)."
+            )
         return self._reading(self.panel_)
 
     def read_update(self, rows: Any, future: Any = None) -> Panel:

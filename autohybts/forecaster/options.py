@@ -4,10 +4,10 @@
 
 # %% auto #0
 __all__ = ['MAX_HORIZON', 'MAX_FORECASTS', 'PROCEDURES', 'ForecasterOptions', 'check_horizon', 'is_given', 'outputs_of',
-           'engine_of', 'reading_of', 'events_of', 'as_stated']
+           'engine_of', 'reading_of', 'events_of', 'as_stated', 'require_as_fitted']
 
 # %% ../../nbs/59_forecaster/03_options.ipynb #56327e8e
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields, replace
 from difflib import get_close_matches
 from math import inf
@@ -79,46 +79,22 @@ class ForecasterOptions(BaseEstimator):  # type: ignore[misc]
         scheduler: str | None = None,  # the address of a Dask scheduler
         **experiment_params: Any,  # of the guarded procedure, such as `budget` or `base_models`
     ) -> None:
-        self.fh = fh
-        self.level = level
-        self.quantiles = quantiles
-        self.mean = mean
-        self.minimum = minimum
-        self.maximum = maximum
-        self.cumulative = cumulative
-        self.totals = totals
-        self.same_start = same_start
-        self.skip_refused = skip_refused
-        self.procedure = procedure
-        self.allow_negative = allow_negative
+        self.fh, self.level, self.quantiles, self.mean = fh, level, quantiles, mean
+        self.minimum, self.maximum = minimum, maximum
+        self.cumulative, self.totals = cumulative, totals
+        self.same_start, self.skip_refused = same_start, skip_refused
+        self.procedure, self.allow_negative = procedure, allow_negative
         self.seasonal_period = seasonal_period
-        self.time_col = time_col
-        self.target = target
-        self.id_col = id_col
-        self.known = known
-        self.future = future
-        self.past = past
-        self.static = static
-        self.available = available
-        self.holidays = holidays
-        self.events = events
-        self.pretrained = pretrained
-        self.sheet = sheet
-        self.encoding = encoding
-        self.skip_rows = skip_rows
-        self.decimal = decimal
-        self.na = na
-        self.date_order = date_order
-        self.date_format = date_format
-        self.undated = undated
-        self.timezone = timezone
-        self.freq = freq
-        self.missing = missing
-        self.duplicates = duplicates
-        self.one_series = one_series
-        self.session_id = session_id
-        self.n_jobs = n_jobs
-        self.scheduler = scheduler
+        self.time_col, self.target, self.id_col = time_col, target, id_col
+        self.known, self.future = known, future
+        self.past, self.static, self.available = past, static, available
+        self.holidays, self.events, self.pretrained = holidays, events, pretrained
+        self.sheet, self.encoding, self.skip_rows = sheet, encoding, skip_rows
+        self.decimal, self.na = decimal, na
+        self.date_order, self.date_format, self.undated = date_order, date_format, undated
+        self.timezone, self.freq = timezone, freq
+        self.missing, self.duplicates, self.one_series = missing, duplicates, one_series
+        self.session_id, self.n_jobs, self.scheduler = session_id, n_jobs, scheduler
         self.experiment_params = experiment_params
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
@@ -261,3 +237,31 @@ def as_stated(panel: Panel, given: ForecasterOptions) -> Panel:
     season = require_count("The season", given.seasonal_period)
     own = [replace(s, calendar=replace(s.calendar, stated_season=season)) for s in panel.series]
     return replace(panel, series=own)
+
+# %% ../../nbs/59_forecaster/03_options.ipynb #3b93a602
+_BOUND = """
+    fh seasonal_period session_id procedure holidays pretrained known past static available time_col
+    target id_col freq timezone undated missing duplicates one_series
+""".split()
+_FLAGS = {name: "--" + name.replace("_", "-") for name in _BOUND if name != "session_id"}
+_FLAGS |= {"fh": "--horizon", "seasonal_period": "--season"}
+
+
+def _said(value: Any) -> list[str]:
+    return [one.casefold() for one in as_list(value or None)]
+
+
+def require_as_fitted(
+    now: Mapping[str, Any],  # the forecaster's arguments
+    then: Mapping[str, Any],  # the same at its fit
+    settled: Mapping[str, Any],  # what was inferred for those that were left open
+) -> None:
+    """Raise `ConfigurationError` for an argument that contradicts the fitted model."""
+    for name in [*_BOUND, *sorted(now.keys() - then.keys())]:
+        fitted = then.get(name) or settled.get(name)
+        if _said(now[name]) not in (_said(then.get(name)), _said(fitted), _said(settled.get(name))):
+            flag = f" ({_FLAGS[name]})" if name in _FLAGS else ""
+            was = f"with {fitted!r}" if fitted else "without it"
+            raise ConfigurationError(
+                f"`{name}`{flag} is {now[name]!r}, but the model was fitted {was}. Leave it out, or fit a new model."
+            )
