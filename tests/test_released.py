@@ -1,6 +1,8 @@
 """What a release's pages showed, and the files that it wrote, keep working."""
 
 import json
+import subprocess
+import sys
 from importlib import import_module
 from pathlib import Path
 
@@ -87,6 +89,14 @@ def test_released_names_keep_their_members_and_arguments(where, offered):
 @released("paths")
 def test_import_paths_that_the_pages_showed(where, offered):
     assert not [name for name in offered if not hasattr(import_module(where), name)]
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_imports_that_the_pages_code_needed(release):
+    listed = json.loads((FIXTURES / f"{release.replace('interface', 'imports')}.json").read_text())
+    lines = [f"from {where} import {', '.join(names)}" for where, names in listed.items()]
+    assert lines
+    subprocess.run([sys.executable, "-c", "\n".join(lines)], check=True)
 
 
 @released("commands")
