@@ -43,7 +43,10 @@ def _separator(text: str, decimal: str | None) -> str:
         cells = (tidy(cell) for line in lines for cell in _split(line, separator)[:20])
         return sum(has_number(cell) or is_date(cell) for cell in cells)
 
-    best = max(";\t|" if decimal == "," and '"' not in text else ",;\t|", key=data_cells)
+    splits_numbers = decimal == "," and '"' not in text
+    if splits_numbers:  # which at most doubles them, so any more cells show a separator
+        splits_numbers = data_cells(",") <= 2 * max(map(data_cells, ";\t| "))
+    best = max(";\t|" if splits_numbers else ",;\t|", key=data_cells)
     return best if data_cells(best) or not data_cells(" ") else " "
 
 # %% ../../../nbs/40_reading/files/02_text_files.ipynb #d5905c37

@@ -235,10 +235,18 @@ class Column:
             raise DataValidationError(FORMULAS)
         garbled = odd[texts.str.contains(r"\d").to_numpy(bool)]
         if not self.options.tolerant:
-            raise DataValidationError(f"{self._show(odd[0])} is not a number.")
+            raise DataValidationError(
+                f"{self._show(odd[0])} is not a number.{self._advice(odd[0])}"
+            )
         if not are_few(len(garbled), n_rows):
             more = f", nor are {len(garbled) - 1:,} more cells" if len(garbled) > 1 else ""
-            raise DataValidationError(f"{self._show(garbled[0])} is not a number{more}.")
+            advice = self._advice(garbled[0])
+            raise DataValidationError(f"{self._show(garbled[0])} is not a number{more}.{advice}")
+
+    def _advice(self, at: int) -> str:
+        other = "." if self.options.decimal == "," else ","
+        fits = not read_values(self.cells.iloc[at : at + 1], other).odd[0]
+        return f" If the decimal mark is {other!r}, use --decimal {other}" * fits
 
     def _show(self, at: int) -> str:
         return f"Row {self.cells.index[at]}: {as_text(self.cells.iloc[at : at + 1]).iloc[0]!r}"
