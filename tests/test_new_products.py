@@ -118,3 +118,40 @@ def test_a_column_that_only_shares_a_trend_gets_no_delayed_effect():
 def test_the_level_of_steady_daily_counts_hardly_follows_their_noise():
     made = pd.concat(daily(1.0 * np.random.default_rng(n).poisson(40, 107), 7) for n in range(8))
     assert (made.y_pred - 40).abs().mean() < np.sqrt(40) / 4
+
+
+def plan_of(*tables):
+    return pd.concat(tables).query("week >= @WEEKS[60]").drop(columns="units")
+
+
+@pytest.mark.parametrize("kind", [object, "category"])
+def test_a_product_may_be_in_the_plan_alone(kind):
+    sold = bakery().dropna().astype({"item": kind})
+    made = fitted(sold, future=plan_of(bakery(), launch()))
+    assert_allclose(of(made).y_pred, [40, 40, 80, 40], rtol=0.15)
+    assert_allclose(made.predict().y_pred, fitted(bakery(), launch()).predict().y_pred)
+    assert set(of(made)["item"]) == {"new"}
+
+
+@pytest.mark.parametrize("as_panel", [False, True])
+def test_the_plan_of_an_update_brings_a_product_with_its_static_labels(as_panel):
+    sold = bakery().dropna().assign(visits=1.0)
+    options = {"id_col": "item", "static": "category", "past": "visits"}
+    kept = fitted(sold, future=plan_of(bakery()), **options)
+    kept.update(kept.panel_ if as_panel else sold[-1:], plan_of(launch()))
+    assert_allclose(of(kept, "new").y_pred, [40, 40, 80, 40], rtol=0.15)
+
+
+def test_rows_of_a_plan_that_make_no_product_are_named():
+    plan = plan_of(launch()).drop(columns="item").assign(category="pie")
+    made = fitted(bakery(), future=plan)
+    assert len(made.summary_) == 10 and "rows of 'pie' were not used" in str(made.panel_.notes)
+
+
+@pytest.mark.parametrize("missing", ["ffill", "zero"])
+def test_a_product_waits_for_its_launch_through_updates(missing):
+    kept = fitted(bakery().dropna(), fh=1, missing=missing, future=plan_of(bakery(), launch()))
+    assert_allclose(of(kept.update(bakery(62).dropna())).y_pred, 80, rtol=0.15)
+    kept.update(pd.concat([bakery(63), launch(62, units=[80, np.nan])]).dropna())
+    new = kept.panel_.series[-1]
+    assert (new.index[0], list(new.values), list(new.known["promo"])) == (WEEKS[62], [80], [1, 0])

@@ -136,6 +136,7 @@ class ForecasterBase(ForecasterOptions):
         panel, summed = panel or self.panel_, "level" in self.summary_
         series = _parts_of(panel, summed)
         padding = summed or self.same_start or self.params_["same_start"]
+        padding = padding and any(one.recorded[-1] for one in series)  # or all end in real gaps
         return replace(panel, series=list(map(as_observed, series)) if padding else series)
 
     def _forecast(

@@ -23,6 +23,7 @@ from airas_eval.reading.cells.labels import mostly
 from airas_eval.reading.cells.numbers import UNCOMPUTED
 from airas_eval.reading.terms import refuse_options
 from autohybts.data.calendar import join_stamps
+from autohybts.data.known import by_period
 from autohybts.data.panel import (
     MAX_SERIES,
     MAX_VALUES,
@@ -38,7 +39,7 @@ from autohybts.reading.inputs.known import with_known
 from autohybts.reading.inputs.past import with_past
 from autohybts.reading.layout.records import FORMULAS, Column, Records, at_rows
 from autohybts.reading.layout.settled import settle
-from autohybts.reading.options import COLUMN_OPTIONS, ReadOptions, listing
+from autohybts.reading.options import COLUMN_OPTIONS, ReadOptions, called, listing
 from autohybts.reading.series.gaps import gap_votes, settle_gaps
 from autohybts.reading.series.periods import Calendars, kind_of, regular_series, summarize_dates
 from autohybts.reading.series.recent import recent_rows
@@ -270,16 +271,25 @@ def _is_planned(records: Records) -> bool:
     return not all(pd.isna(cells).all() for plan in plans for cells in plan.values())
 
 
+def _unsold(name: str, records: Records, like: RegularSeries, nearest: bool) -> RegularSeries:
+    """A series without values that ends with `like`, and has all of its columns."""
+    series = RegularSeries(name, np.zeros(1), np.zeros(1, bool), like.index[-1:], like.calendar)
+    series = with_past(with_known(series, records, nearest), records, nearest)
+    known = {n: by_period(np.zeros(0, int), x[:0], 1) for n, x in like.known.items()}
+    past = {n: np.full(1, np.nan) for n in like.past}
+    static = {n: series.static.get([*called(series.static, n), n][0], "") for n in like.static}
+    return replace(
+        series, known={**known, **series.known}, past={**past, **series.past}, static=static
+    )
+
+
 def add_unsold(blank: Mapping[str, Records], panel: Panel, nearest: bool) -> None:
     """Add the series that have a plan beyond the panel's end and no values; note the others."""
     last = max(panel.series, key=lambda one: sortable(one.index[-1]), default=None)
     left = []
     for name, records in blank.items():
         if last and len(panel.series) >= _FEWEST_LENDERS and _is_planned(records):
-            unsold = RegularSeries(
-                name, np.zeros(1), np.zeros(1, bool), last.index[-1:], last.calendar
-            )
-            unsold = with_past(with_known(unsold, records, nearest), records, nearest)
+            unsold = _unsold(name, records, last, nearest)
             if not all(pd.isna(column[1:]).all() for column in unsold.known.values()):
                 panel.series.append(unsold)
                 continue

@@ -14,22 +14,24 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from airas_eval.reading import file_kind
 from airas_eval.reading.cells.labels import called, listing
-from autohybts.data.calendar import join_stamps
+from autohybts.data.calendar import DAY, join_stamps, microseconds
 from autohybts.data.known import by_period, in_terms_of, positions_in
 from autohybts.data.panel import TARGET, Panel, sortable
 from autohybts.data.series import Missing, RegularSeries, regularize, show_stamp
 from autohybts.errors import ConfigurationError, DataValidationError
 from autohybts.reading.inputs.known import overlaid, read_future
+from autohybts.reading.inputs.matching import same_keys
 from autohybts.reading.inputs.past import with_past
 from autohybts.reading.layout.columns import Roles
-from autohybts.reading.layout.records import Key, Records, spelling
+from autohybts.reading.layout.records import Key, Records
 from autohybts.reading.options import COLUMN_OPTIONS, ReadOptions, as_list
 from autohybts.reading.panel import add_unsold, implied, lay_out, read_records
 from autohybts.reading.series.periods import Calendars, far_dates, regular_series, summarize_dates
-from autohybts.reading.series.recent import recent_rows, with_recent
+from autohybts.reading.series.recent import Missed, missed_rows, recent_rows, with_recent
 from autohybts.reading.sources import is_table, own_errors
 
 # %% ../../nbs/52_reading/25_updates.ipynb #bbdd5c0c
@@ -53,9 +55,11 @@ def with_plan(
             f"The plan lacks {listing(plan.lacking)}, and has {listing(plan.unused)}, which the model does not use. Rename or remove those columns."
         )
     in_time: dict[Key, bool] = {}  # for the labels that some series has
+    names = [*panel.keys, *(one.series_id for one in panel.series)]
+    keys = {name: tuple(panel.keys[name][part] for part in roles.ids) for name in names}
+    plan = plan.matched(((key, name) for name, key in keys.items()), notes)
     for one in panel.series:
-        key = tuple(panel.keys[one.series_id][name] for name in as_list(reading.id_col))
-        if rows := plan.rows.get(label := plan.label(key, one.series_id)):
+        if rows := plan.rows.get(label := plan.label(keys[one.series_id], one.series_id)):
             if not reading.time_col:  # undated rows follow the last value
                 rows = replace(rows, stamps=one.future(len(rows.stamps)))
             steps = positions_in(one, rows.stamps, not reading.freq) - len(one)
@@ -71,7 +75,9 @@ def with_plan(
                 f"The plan's dates{whose} run from {show_stamp(rows.stamps.min())} to {show_stamp(rows.stamps.max())}, "
                 f"and none of them is in the forecast, which starts on {show_stamp(start)}."
             )
-    return replace(panel, series=series, notes=panel.notes + notes)
+    panel = replace(panel, series=series, notes=panel.notes + notes, keys=dict(panel.keys))
+    add_unsold(plan.newcomers(roles, panel), panel, not reading.freq)
+    return panel
 
 # %% ../../nbs/52_reading/25_updates.ipynb #d7844d86
 def _given(name: str, rows: Records, sparse: Calendars) -> RegularSeries | None:
@@ -82,11 +88,28 @@ def _given(name: str, rows: Records, sparse: Calendars) -> RegularSeries | None:
     return replace(series, observed=np.isin(np.arange(len(series)), places))
 
 
+def _with_columns(series: RegularSeries, old: RegularSeries) -> RegularSeries:
+    """With the columns of `old`, which a correction may precede and a launch may follow."""
+    start = old.first_period - series.first_period
+
+    def moved(cells: NDArray[Any], length: int) -> NDArray[Any]:
+        places = start + np.arange(len(cells))
+        return by_period(places[places >= 0], cells[places >= 0], max(length, len(series)))
+
+    known = {name: moved(cells, start + len(cells)) for name, cells in old.known.items()}
+    past = {name: moved(cells, len(series)) for name, cells in old.past.items()}
+    return replace(
+        series, known=known, past=past, static=old.static, unavailable=start + old.unavailable
+    )
+
+
 def _merged(
     old: RegularSeries, new: RegularSeries | None, missing: Missing, end: pd.Index
 ) -> RegularSeries:
     """`end` holds the last date of any series."""
     until = old.calendar.periods(in_terms_of(old, end), True)[0] if missing == "zero" else None
+    if new is None and not old.recorded.any():  # it is still to be launched
+        return _with_columns(replace(old, index=old.dates_at(positions_in(old, end))), old)
     if new is None and (until is None or positions_in(old, end)[0] < len(old)):
         return old
     parts = [old, new] if new else [old]
@@ -94,19 +117,15 @@ def _merged(
     order = stamps.argsort(kind="stable")
     values = np.concatenate([one.values[one.recorded] for one in parts])[order]
     how: Any = {"missing": missing, "duplicates": "last", "until": until}
-    series = regularize(old.series_id, stamps[order], values, old.calendar, **how)
-    start = positions_in(series, old.index[:1])[0]  # a correction may lie before the old start
-    known = {
-        n: by_period(start + np.arange(len(x)), x, start + len(x)) for n, x in old.known.items()
-    }
-    past = {n: by_period(start + np.arange(len(x)), x, len(series)) for n, x in old.past.items()}
-    return replace(
-        series, known=known, past=past, static=old.static, unavailable=start + old.unavailable
-    )
+    return _with_columns(regularize(old.series_id, stamps[order], values, old.calendar, **how), old)
 
 
 def _updated(
-    panel: Panel, given: Mapping[str, Records], sparse: Calendars | None, reading: ReadOptions
+    panel: Panel,
+    given: Mapping[str, Records],
+    sparse: Calendars | None,
+    reading: ReadOptions,
+    missed: Missed,
 ) -> Iterator[RegularSeries]:
     """A series whose new rows are refused stays as it was."""
     ends = [one.index[-1:] for one in panel.series]
@@ -119,7 +138,7 @@ def _updated(
         target = panel.keys.get(name, {}).get(TARGET, name)
         try:
             new = _given(name, rows, sparse) if rows and sparse else None
-            series = _merged(old, new, reading.missing_in(target), end)
+            series = missed.padded(_merged(old, new, reading.missing_in(target), end))
             series = with_past(series, rows, not reading.freq) if rows else series
             series = series.censored(series.unavailable)
             yield overlaid(series, rows, not reading.freq) if rows and rows.known else series
@@ -131,17 +150,24 @@ def _updated(
 _LEAST_SILENCE = 3  # periods
 
 
+def _longest_step(panel: Panel, fills_zeros: bool) -> int:
+    """Between two periods in which any series had a row."""
+    active = np.zeros(max(map(len, panel.series)), bool)
+    for one in panel.series:
+        active[-len(one) :] |= one.values != 0 if fills_zeros else one.observed
+    return int(np.diff(np.flatnonzero(active)).max(initial=1))
+
+
 def _notes_on_hole(panel: Panel, dates: pd.Index, fills_zeros: bool) -> list[str]:
     """On periods between the old rows and the new; raises if they cannot be filled."""
     latest = max(panel.series, key=lambda one: sortable(one.index[-1]))
     steps = np.unique(positions_in(latest, dates) - len(latest))
     if not len(steps := steps[steps >= 0]):
         return []
-    active = np.zeros(max(map(len, panel.series)), bool)
-    for one in panel.series:
-        active[-len(one) :] |= one.values != 0 if fills_zeros else one.observed
-    limit = max(2 * np.diff(np.flatnonzero(active)).max(initial=0), _LEAST_SILENCE)
-    if len(steps) > 1 and (apart := np.diff(steps).min()) > limit:
+    usual = _longest_step(panel, fills_zeros)
+    limit = max(2 * usual, _LEAST_SILENCE)
+    is_even = len(steps) > 2 and not fills_zeros and not np.diff(steps, 2).any()
+    if len(steps) > 1 and (apart := np.diff(steps).min()) > (usual if is_even else limit):
         raise DataValidationError(
             f"The data is {latest.calendar.label}, but the new rows lie {apart:,} periods apart. They seem to have another frequency."
         )
@@ -155,6 +181,23 @@ def _notes_on_hole(panel: Panel, dates: pd.Index, fills_zeros: bool) -> list[str
         f"{show_stamp(latest.future(max(steps[0], 1))[-1])}. If you missed an update, give those rows too."
     )
     return [note] if 2 * steps[0] > limit else []
+
+# %% ../../nbs/52_reading/25_updates.ipynb #c39ab669
+def _require_same_day(rows: Records, like: RegularSeries) -> None:
+    """One date among others may have moved for a holiday, so the last two must be off alike."""
+    calendar, stamps = like.calendar, rows.stamps[~np.isnan(rows.values)]
+    if calendar.unit != "time" or calendar.every <= DAY or stamps.dtype.kind != "M":
+        return
+    stamps = in_terms_of(like, stamps.unique())
+    is_new = positions_in(like, stamps) >= len(like)
+    last = (stamps[is_new] if is_new.any() else stamps)[-2:]
+    due = calendar.stamps(calendar.periods(last, True))
+    days = np.fix((microseconds(last) - microseconds(due)) / DAY)
+    if days[0] == days[-1] != 0:
+        raise DataValidationError(
+            f"The data is {calendar.label}, with dates such as {like.index[-1]:%A %Y-%m-%d}, but the new rows "
+            f"have dates such as {last[-1]:%A %Y-%m-%d}. Date each period as the earlier rows did."
+        )
 
 # %% ../../nbs/52_reading/25_updates.ipynb #170decfd
 @own_errors()
@@ -190,11 +233,16 @@ def _as_known(given: dict[str, Records], read: Panel, panel: Panel) -> dict[str,
 
     given = {name: restated(rows) for name, rows in given.items()}
     read.keys.update({name: renamed(key) for name, key in read.keys.items()})
-    names = {tuple(map(spelling, key.values())): name for name, key in panel.keys.items()}
-    for name in [name for name in given if name in read.keys and name not in panel.keys]:
-        known = names.get(tuple(map(spelling, read.keys[name].values())))
-        if known and known not in given:
-            rows, parts = given.pop(name), read.keys.pop(name)
+
+    def labels(name: str, of: Panel) -> Key:
+        return tuple(of.keys.get(name, {TARGET: name}).values())
+
+    ours = {labels(n, panel): n for n in [*panel.keys, *(one.series_id for one in panel.series)]}
+    theirs = {labels(name, read): name for name in given}
+    for key, same in same_keys(theirs, ours).items():
+        name, known = theirs[key], ours[same]
+        if known not in given and name not in panel.keys:
+            rows, parts = given.pop(name), read.keys.pop(name, {})
             static = {n: label for n, label in rows.static.items() if n not in parts}
             given[known] = replace(rows, static=static)
             read.notes.append(f"{name!r} was read as {known!r}.")
@@ -218,6 +266,7 @@ def with_rows(panel: Panel, data: Any, options: Mapping[str, Any]) -> Panel:
         given = {name: _following(rows, old.get(name)) for name, rows in given.items()}
     longest, recent, sparse = max(panel.series, key=len), panel.recent, None
     keys = panel.keys | read.keys
+    fresh, missed = [rows.stamps[~np.isnan(rows.values)] for rows in given.values()], Missed()
     if recent is not None:
         given = with_recent(given, recent, longest)
     if valued := {name: rows for name, rows in given.items() if np.isfinite(rows.values).any()}:
@@ -229,17 +278,25 @@ def with_rows(panel: Panel, data: Any, options: Mapping[str, Any]) -> Panel:
             read.notes.append(
                 f"Rows dated {show_stamp(day)} lie far from all others, and were left out as mistyped."
             )
-        fills_zeros = reading.missing_in("") in ("zero", "closed")
-        read.notes.extend(_notes_on_hole(panel, dates.difference(far), fills_zeros))
-        lay_out({name: rows for name, rows in valued.items() if name not in old}, calendars, read)
+        for name, rows in valued.items() if not reading.freq else ():
+            _require_same_day(rows, old.get(name, longest))
         sparse = Calendars(summaries, replace(reading, missing="zero"), far)
-        recent = recent if recent is None else recent_rows(valued, sparse)
+        fills_zeros = reading.missing_in("") in ("zero", "closed")
+        if recent is not None:
+            idle = _longest_step(panel, fills_zeros) - 1
+            missed = missed_rows(valued, recent, sparse, reading, idle)
+            dates = join_stamps(dates[:0], *(in_terms_of(longest, one) for one in fresh))
+            recent = recent_rows(valued, sparse, missed.seams)
+        on_hole = _notes_on_hole(panel, dates.difference(far), fills_zeros)
+        read.notes.extend(missed.notes or on_hole)
+        given = {name: missed.without(name, rows, longest.calendar) for name, rows in given.items()}
+        lay_out({name: given[name] for name in valued if name not in old}, calendars, read)
     refused = {name: why for name, why in panel.refused.items() if name not in given}
     notes = list(dict.fromkeys(read.notes))
     found: Any = {"refused": refused | read.refused, "notes": notes, "keys": keys, "recent": recent}
     panel = replace(panel, series=panel.series + read.series, **found)
     later = {name: rows for name, rows in given.items() if name in old}
-    panel = replace(panel, series=list(_updated(panel, later, sparse, reading)))
+    panel = replace(panel, series=list(_updated(panel, later, sparse, reading, missed)))
     blank = {name: rows for name, rows in given.items() if name not in old and name not in valued}
     add_unsold(blank, panel, not reading.freq)
     return panel if options.get("future") is None else with_plan(panel, options)

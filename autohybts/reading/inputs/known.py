@@ -7,6 +7,7 @@ __all__ = ['Cells', 'read_column', 'read_known', 'Futures', 'read_future', 'over
 
 # %% ../../../nbs/52_reading/inputs/15_known.ipynb #48a64630
 import os
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -20,8 +21,10 @@ from airas_eval.reading.cells.labels import mostly
 from airas_eval.reading.cells.numbers import UNCOMPUTED, has_number, is_blank
 from airas_eval.reading.terms import WIDE
 from autohybts.data.known import by_period, positions_in
+from autohybts.data.panel import TARGET, Panel
 from autohybts.data.series import RegularSeries, show_stamp
 from autohybts.errors import DataValidationError
+from autohybts.reading.inputs.matching import same_keys
 from autohybts.reading.layout.columns import Roles, names_series
 from autohybts.reading.layout.records import (
     FORMULAS,
@@ -31,6 +34,7 @@ from autohybts.reading.layout.records import (
     Records,
     group_rows,
     positions,
+    series_names,
 )
 from autohybts.reading.layout.settled import TRUTH
 from autohybts.reading.layout.time_columns import other_dates, time_columns
@@ -115,12 +119,42 @@ class Futures(NamedTuple):
     places: list[int] | None  # of those labels in a series' key; None if they are its name
     lacking: list[str]  # known columns
     unused: list[str]  # columns that the data does not have
+    unknown: Sequence[Key] = ()  # labels that no series has
 
     def label(self, key: Key, name: str) -> Key:
         return (name,) if self.places is None else tuple(key[at] for at in self.places)
 
     def __call__(self, key: Key, name: str) -> Records | None:
         return self.rows.get(self.label(key, name))
+
+    def matched(self, series: Iterable[tuple[Key, str]], notes: list[str]) -> "Futures":
+        """With the labels as these series, each a key and a name, spell them."""
+        labels = {self.label(key, name) for key, name in series}
+        same = same_keys(self.rows, labels)
+        notes += [
+            f"--future: {'/'.join(a)!r} was read as {'/'.join(b)!r}." for a, b in same.items()
+        ]
+        rows = {same.get(label, label): one for label, one in self.rows.items()}
+        return self._replace(rows=rows, unknown=[label for label in rows if label not in labels])
+
+    def newcomers(self, roles: Roles, panel: Panel) -> dict[str, Records]:
+        """The series that only the plan has. Their keys are added to the panel, and a note on other rows."""
+        targets = list(dict.fromkeys(key.get(TARGET) for key in panel.keys.values()))
+        n_labels = 1 if self.places is None and targets == [None] else len(self.places or ())
+        is_whole = bool(roles.time) and n_labels == len(roles.ids) > 0
+        new, found = [label for label in self.unknown if is_whole and all(label)], {}
+        keys = [(*label, target) if target else label for target in targets for label in new]
+        names = series_names([*(tuple(key.values()) for key in panel.keys.values()), *keys])
+        for key, name in zip(keys, names[len(panel.keys) :], strict=True):
+            panel.keys[name] = parts = dict(zip([*roles.ids, TARGET], key, strict=False))
+            rows = self.rows[key[:n_labels]]
+            found[name] = replace(rows, static={**rows.static, **parts})
+        if left := ["/".join(label) for label in self.unknown if not (is_whole and all(label))]:
+            panel.notes.append(
+                f"--future: The rows of {listing(left, 5)} were not used, since the data has no such "
+                "series. A new product needs dates, and a label in each id column."
+            )
+        return found
 
 
 @errors_about("--future")
@@ -145,7 +179,14 @@ def read_future(main: pd.DataFrame, roles: Roles, given: ReadOptions, notes: lis
         _refuse_other_ids(rest.frame, main, lacking)
     stamps = _future_stamps(rest, roles.time, options) if roles.time else pd.RangeIndex(len(frame))
     rows = Records(stamps, np.full(len(frame), np.nan), known)
-    futures = {key: rows.take(at) for key, at in groups.items()}
+    static = called(frame, *as_list(options.static))
+    labels = {n: read_column(frame[n], groups, replace(options, categorical=n), []) for n in static}
+    futures = {
+        key: replace(
+            rows.take(at), static={n: next(filter(None, x[at]), "") for n, x in labels.items()}
+        )
+        for key, at in groups.items()
+    }
     is_strict = options.duplicates == "reject" and not options.timezone
     for records in futures.values():
         if is_strict and records.stamps.has_duplicates:

@@ -162,13 +162,20 @@ def table_records(layout: Layout, panel: Panel) -> Found:
         count_as_periods(layout, reader.past[SOLD_OUT], list(columns.values()))
     pairs = [(key, target) for target in columns for key in reader.groups]
     labels = [(*key, target) if len(columns) > 1 or not key else key for key, target in pairs]
-    for (key, target), label, name in zip(pairs, labels, series_names(labels), strict=True):
+    names = series_names(labels)
+    if reader.future:
+        reader.future = reader.future.matched(
+            zip((key for key, _ in pairs), names, strict=True), notes
+        )
+    for (key, target), label, name in zip(pairs, labels, names, strict=True):
         if key:
             panel.keys[name] = dict(zip([*layout.roles.ids, TARGET], label, strict=False))
         try:
             found[name] = reader.records(columns[target], key, name)
         except DataValidationError as error:
             found[name] = str(error)
+    if reader.future and not layout.options.one_series:
+        found |= reader.future.newcomers(layout.roles, panel)
     notes += [note for column in columns.values() for note in column.notes()]
     notes += _skipped(frame, reader.totals, "totals")
     notes += _skipped(frame, reader.stacked, "periods of another length")
