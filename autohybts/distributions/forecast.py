@@ -37,9 +37,13 @@ def interpolate_quantiles(
     below = np.maximum(above - 1, 0)
     with np.errstate(over="ignore"):
         slopes = np.minimum(np.diff(values, axis=0) / np.diff(z)[:, None], _LARGEST)
-        rise = slopes[np.minimum(below, last - 1)] * (ndtri(levels) - z[below])[:, None]
-        ceiling = np.where((above > last)[:, None], np.inf, values[np.minimum(above, last)])
-        return np.asarray(np.minimum(values[below] + rise, ceiling))  # rounding must not cross
+        found = slopes.take(np.minimum(below, last - 1), 0)
+        found *= (ndtri(levels) - z[below])[:, None]  # in place: a mean asks for a thousand levels
+        found += values.take(below, 0)
+    ceilings = np.vstack([values, np.full_like(values[0], np.inf, float)])
+    return np.asarray(
+        np.minimum(found, ceilings.take(above, 0), out=found)
+    )  # rounding must not cross
 
 
 def interval_levels(percent: float) -> tuple[float, float]:
@@ -119,8 +123,9 @@ class Forecast:
         found = interpolate_quantiles(self.levels, self.values, wanted)
         low, high = max(self.low, -_LARGEST), min(self.high, _LARGEST)
         if self.whole:
-            found, low, high = np.round(found), np.ceil(low), np.floor(high)
-        return np.asarray(np.clip(found, low, high) + 0.0)  # adding zero turns -0.0 into 0.0
+            found, low, high = found.round(out=found), np.ceil(low), np.floor(high)
+        found += 0.0  # turns -0.0 into 0.0
+        return np.asarray(found.clip(low + 0.0, high + 0.0, out=found))
 
     def interval(self, level: float) -> tuple[FloatArray, FloatArray]:
         """The bounds of the central interval that holds `level` percent, widened to hold `point`."""

@@ -9,7 +9,6 @@ __all__ = ['Peaks', 'yearly_peaks']
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from autohybts.anchored.averages import median, medians_by, quantile
 from autohybts.anchored.batch import Batch
@@ -65,7 +64,9 @@ def _of_series(
         x = median_filter(x - medians_by(dates.weekday[times], x - median_filter(x, week)), week)
     level, rest, usual = _apart(x, year, least)
     table = np.full((key.max() + 1, 3), np.nan)
-    back = pd.Series(key[times]).groupby(key[times]).cumcount(ascending=False).to_numpy()
+    order = np.argsort(key[times], kind="stable")
+    times, rest = times[order], rest[order]
+    back = np.searchsorted(key[times], key[times], "right") - 1 - np.arange(len(times))  # in years
     table[key[times][back < 3], back[back < 3]] = rest[back < 3]
     count, profile = np.isfinite(table).sum(1), quantile(table, 0.5)
     # A date that has been missed, such as 29 February, follows the one before it.

@@ -237,6 +237,7 @@ _BOOSTING = {
     "min_data_in_leaf": 40,  # neighbouring examples share their targets
     "feature_fraction": 0.2,  # many features say nearly the same
     "max_bin": 63,
+    "bin_construct_sample_cnt": 3000,  # to place the bins by every row costs as much as training
     "lambda_l2": 10,
 } | {"num_threads": 1, "force_col_wise": True, "verbose": -1}  # the same result on every run
 _MEDIAN_LOSS = {"objective": "huber", "alpha": 0.7, "learning_rate": 0.15}
