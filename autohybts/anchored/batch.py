@@ -45,6 +45,11 @@ class Transform:
         scale = by_series(self.scale, z)
         return np.asarray(np.exp(np.minimum(z, _LARGEST_LOG)) - scale if self.logged else z * scale)
 
+    def offsets(self, y: FloatArray, widths: FloatArray) -> FloatArray:
+        """How far `y` moves if its transform moves by `widths`."""
+        z = self.apply(y)
+        return self.undo(z + widths) - self.undo(z)
+
 # %% ../../nbs/54_anchored/06_batch.ipynb #bbe505ee
 @dataclass(frozen=True, eq=False)
 class Batch:

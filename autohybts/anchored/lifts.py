@@ -9,7 +9,7 @@ __all__ = ['LIFT_COLUMNS', 'lift_table']
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from autohybts.anchored.batching import Entry
 from autohybts.anchored.components import PRICE, known_effects, resting
 from autohybts.anchored.effects.adjustment import Adjusted, adjust
-from autohybts.anchored.model import Model
+from autohybts.anchored.model import Model, tasks_of
 from autohybts.arrays import BoolArray, FloatArray
 from autohybts.data.series import RegularSeries
 from autohybts.parallel import Workers
@@ -148,31 +148,12 @@ def lift_table(model: Model, panel: Sequence[RegularSeries]) -> pd.DataFrame:
     """A row for each series, known column and value."""
     reader, rows = model.reader(panel), list[tuple[Any, ...]]()
     profiles = reader.profiles(panel, Workers())[0]
-    for group in model.groups:
-        records, entries = (
-            dict(zip(group.ids, cast(Any, group.records) if group.ids else (), strict=True)),
-            [],
-        )
-        for at, found in profiles.items():
-            record = records.get(panel[at].series_id)
-            if record is not None and (found.likeness, found.logged) == (
-                group.likeness,
-                record["logged"],
-            ):
-                entries.append(
-                    Entry(
-                        at,
-                        panel[at],
-                        found._replace(unit=record["unit"], scale=record["scale"]),
-                        record,
-                    )
-                )
-        for task in group.tasks(0, entries):
-            own = np.array([one.record["coefficients"] for one in task.job.entries])
-            since, effects = task.job.entries[0].since, group.cohort.newest.effects
-            rows += _lifts(adjust(reader.batch(task.job), effects, since, own))
+    entries = [Entry(at, panel[at], one) for at, one in profiles.items()]
+    for number, job, _ in tasks_of(model.groups, entries, repeated=True)[0]:
+        if (first := job.entries[0]).record is not None:
+            own = np.array([one.record["coefficients"] for one in job.entries])
+            effects = model.groups[number].cohort.newest.effects
+            rows += _lifts(adjust(reader.batch(job), effects, first.since, own))
     places = {one.series_id: at for at, one in enumerate(panel)}
     table = pd.DataFrame(sorted(rows, key=lambda row: places[row[0]]), columns=LIFT_COLUMNS)
-    return table.drop_duplicates(LIFT_COLUMNS[:3], keep="last", ignore_index=True).astype(
-        dict.fromkeys(LIFT_COLUMNS[4:], float)
-    )
+    return table.astype(dict.fromkeys(LIFT_COLUMNS[4:], float))

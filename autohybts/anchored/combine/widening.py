@@ -9,7 +9,7 @@ __all__ = ['outside_evidence', 'widening']
 import numpy as np
 
 from autohybts.anchored.backtest import LEVELS, MEDIAN, Backtest, distinct_times
-from autohybts.anchored.combine.mixing import with_disagreement
+from autohybts.anchored.combine.mixing import members_widths, with_disagreement
 from autohybts.anchored.combine.weights import bands
 from autohybts.arrays import FloatArray
 
@@ -22,9 +22,8 @@ def outside_evidence(tested: Backtest, blend: FloatArray, weights: FloatArray) -
     batch, rows, shares = tested.batch, tested.tested, bands(tested.batch.horizon)
     if batch.sparse or not tested.quantiles:
         return np.zeros((len(batch), 2, len(shares)))
-    apply, undo, centre = batch.transform.apply, batch.transform.undo, blend.take(rows, 1)
-    ends = np.mean([apply(q[_ENDS]) - apply(q[MEDIAN]) for q in tested.quantiles.values()], 0)
-    offsets = undo(apply(centre) + ends) - undo(apply(centre))
+    centre = blend.take(rows, 1)
+    offsets = batch.transform.offsets(centre, members_widths(tested, rows, _ENDS))
     low, high = with_disagreement(offsets, tested, weights, rows, LEVELS[_ENDS])
     errors = tested.actual.take(rows, 1) - centre
     scored = np.isfinite(errors) & (high > low)
