@@ -20,6 +20,7 @@ from autohybts.distributions.intervals import error_spread
 # %% ../../../nbs/54_anchored/combine/02_past_errors.ipynb #9c2e2d63
 _KNOTS, _NEIGHBOURHOOD = 6, 0.8  # in logs of the step: from about half of it to twice it
 _WILDEST, _ORDINARY = 3.0, 0.9  # no error counts for more than so many times this quantile
+_DOUBT = 0.5  # that errors grow otherwise than a random walk's; small, as each fit has few steps
 
 
 def spread_by_step(
@@ -36,7 +37,7 @@ def spread_by_step(
     sizes, place = np.abs(errors), (_ORDINARY * (scored.sum((1, 2)) - 1)).astype(int)
     ordinary = np.sort(sizes.reshape(count, -1))[np.arange(count), place]
     sizes = np.minimum(sizes, _WILDEST * ordinary[:, None, None])[:, None]
-    spreads = error_spread(sizes, horizon, weights[:, None] * nearness / np.exp(logs))
+    spreads = error_spread(sizes, horizon, weights[:, None] * nearness / np.exp(logs), _DOUBT)
     at_knots = np.log(spreads[:, np.arange(len(knots)), knots] + 1e-200)
     return np.asarray(np.exp([np.interp(logs, logs[knots], row) for row in at_knots]))
 
@@ -84,9 +85,8 @@ def restlessness(asked: Backtest, since: int = 0) -> FloatArray:
 def error_widths(asked: Backtest, blend: FloatArray, age: int = 0) -> FloatArray:
     """From the errors that were known at an age, (series, levels, horizon); NaN if none was."""
     batch, ages, steps = asked.batch, asked.ages, np.arange(asked.batch.horizon)
-    errors = (batch.transform.apply(asked.actual) - batch.transform.apply(blend)) / restlessness(
-        asked
-    )
+    errors = batch.transform.apply(asked.actual) - batch.transform.apply(blend)
+    errors /= restlessness(asked)
     errors[:, steps >= ages[:, None] - age] = np.nan
     trust = np.where(asked.origins > _SEASON_LEARNT * batch.season, 1, _BEFORE_IT)
     weights = trust * 0.5 ** (
@@ -96,7 +96,9 @@ def error_widths(asked: Backtest, blend: FloatArray, age: int = 0) -> FloatArray
     if len(rows := np.flatnonzero(counts := distinct_times(scored, asked.times))):
         for row, spread in zip(rows, spread_by_step(errors[rows], weights), strict=True):
             known = (errors[row] / spread)[scored[row]], weights[np.nonzero(scored[row])[0]]
-            widths[row] = shape(*known, counts[row] / np.sqrt(steps + 1)) * spread
+            # Errors that do not grow with the step do not overlap either.
+            overlap = (spread / spread[0]).clip(1, np.sqrt(steps + 1))
+            widths[row] = shape(*known, counts[row] / overlap) * spread
     if age == 0 and not counts.all():
         past = batch.transform.apply(batch.y)[counts == 0]
         moves = np.abs(np.diff(past) if batch.length > 1 else past).mean(1)[:, None, None]

@@ -26,7 +26,7 @@ from autohybts.anchored.members.learners import (
     with_intercept,
 )
 from autohybts.anchored.members.protocol import Fitted, Member, Sample
-from autohybts.anchored.plan import POOLED_VALUES, Plan
+from autohybts.anchored.plan import Plan
 from autohybts.anchored.stored import stored
 from autohybts.arrays import FloatArray
 from autohybts.data.calendar import IntArray
@@ -99,6 +99,7 @@ def _drawn(
     return Examples(inputs, places, answers, shares, (batch.length - times)[kept], tuple(views))
 
 # %% ../../../nbs/54_anchored/members/06_pooled_models.ipynb #e3c40a87
+_FEWEST_VALUES = 500  # in a panel, below which pooled models have too little to learn from
 # To be judged, and to forecast; more gained little and cost in proportion.
 _EXAMPLES = 12_000, 24_000
 _YEARLY = 400, 700  # days that show the year: to daily or finer data, and to coarser
@@ -114,7 +115,7 @@ def examples(sample: Sample) -> Examples | None:
     """The examples of a sample; None if it is too small for a pooled model."""
     plan, rng, first = sample.plan, np.random.default_rng(sample.seed), sample.adjusted[0].batch
     names = sorted({name for one in sample.adjusted for name in one.batch.past})
-    if first.plain or ((is_small := plan.values < POOLED_VALUES) and not names):
+    if first.plain or ((is_small := plan.values < _FEWEST_VALUES) and not names):
         return None
     most = _EXAMPLES[sample.age == plan.newest] // plan.series
     asked = _is_yearly(sample), names, sample.age, plan.stride, most, rng
