@@ -19,6 +19,7 @@ from autohybts.anchored.effects.evidence import (
     PENALTIES,
     ROUNDING,
     causes_found,
+    needed_columns,
     whitened,
     winsorised,
 )
@@ -186,7 +187,9 @@ def _standardised(rows: _Surprises, fits: FloatArray) -> tuple[FloatArray, Float
     return np.asarray(table @ table.swapaxes(1, 2), float), errors / spread
 
 
-def _found(tables: Sequence[_Surprises], fits: FloatArray, causes: Sequence[Cause]) -> BoolArray:
+def _found(
+    tables: Sequence[_Surprises], fits: FloatArray, causes: Sequence[Cause], design: Design
+) -> BoolArray:
     """The regressors whose cause stands out from the noise."""
     moments, errors = zip(*(_standardised(rows, fits) for rows in tables), strict=True)
     together = np.zeros(max(one.shape[1] for one in errors))
@@ -196,12 +199,20 @@ def _found(tables: Sequence[_Surprises], fits: FloatArray, causes: Sequence[Caus
     names = list(dict.fromkeys(causes))
     numbers = np.array([names.index(one) for one in causes])
     dated = np.array([not is_known for is_known, _ in names])
-    found = causes_found(np.concatenate(moments), numbers, np.where(dated, repeats, 1))
-    return found.take(numbers)
+    kept = needed_columns(every := np.concatenate(moments), design.bends(causes))
+    places = np.r_[np.flatnonzero(kept), -1]
+    every = every[:, places[:, None], places]
+    return np.asarray(
+        kept & causes_found(every, numbers[kept], np.where(dated, repeats, 1))[numbers]
+    )
 
 # %% ../../../nbs/54_anchored/effects/03_regression.ipynb #bd85b5df
 def _windows(
-    sample: Sequence[Batch], tables: Sequence[_Surprises], fit: FloatArray, age: int
+    sample: Sequence[Batch],
+    tables: Sequence[_Surprises],
+    fit: FloatArray,
+    causes: Sequence[Cause],
+    age: int,
 ) -> tuple[Window, ...]:
     longest = max(sample, key=lambda batch: batch.length)
     dates, past = longest.dates, longest.length - age
@@ -212,6 +223,8 @@ def _windows(
         and (tried := candidates(dates))
     ):
         return ()
+    if dates.step > 7:  # in so few periods, any column of holidays can mimic a part of a window
+        fit = fit * [is_known for is_known, _ in causes]
     sums, counts = np.zeros((2, past))
     for rows in tables:
         seen = rows.weights > 0
@@ -314,9 +327,11 @@ def fit_regression(
     found = np.ones(len(causes), bool)
     for again in (False, True):  # the second pass knows which values the first could not explain
         if again:
-            if not design.windows and (windows := _windows(sample, tables, shared[-1], age)):
+            if not design.windows and (
+                windows := _windows(sample, tables, shared[-1], causes, age)
+            ):
                 return fit_regression(sample, age, lean, replace(design, windows=windows))
-            found = _found(tables, shared, causes)
+            found = _found(tables, shared, causes, design)
         each = [_moments(rows, shared[-1], not sample[0].sparse) for rows in tables]
         moments = np.concatenate(each)
         (shared,) = _best(*_ridge_path(moments.sum(0)[None], zero, found))

@@ -4,13 +4,15 @@
 
 # %% auto #0
 __all__ = ['Columns', 'HOLIDAYS', 'EVENTS', 'WORKING_DAYS', 'TIME_OF_YEAR', 'TIME_OF_MONTH', 'WEEKDAY', 'Cause', 'waves',
-           'Window', 'cycles_seen', 'Design', 'design_for']
+           'occasions_of', 'Window', 'cycles_seen', 'Design', 'design_for']
 
 # %% ../../../nbs/54_anchored/effects/02_regressors.ipynb #7f9d83e6
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from autohybts.anchored.averages import running_mean
 from autohybts.anchored.batch import Batch
@@ -18,7 +20,8 @@ from autohybts.anchored.dates import YEAR, Dates, per_calendar
 from autohybts.anchored.effects.known import Encoding, encodings
 from autohybts.anchored.stored import stored
 from autohybts.arrays import FloatArray
-from autohybts.data.holidays import NamedDays, all_days
+from autohybts.data.calendar import IntArray
+from autohybts.data.holidays import NamedDays, all_days, day_numbers
 
 # %% ../../../nbs/54_anchored/effects/02_regressors.ipynb #195ba5e1
 Columns = list[FloatArray]
@@ -84,7 +87,9 @@ _MOST_EVENTS = 24  # with an effect of their own; the others share one
 def _of_special(dates: Dates, named: NamedDays, daily: Columns) -> Columns:
     days = all_days(named)
     if dates.step > 1:
-        return [_POSSIBLE * np.sqrt(dates.count(days, shift)) for shift in (-1, 0, 1)]
+        lost = dates.count(days[~np.isin((days + 3) % 7, dates.special.weekend)])  # working days
+        near = [_POSSIBLE * np.sqrt(dates.count(days, shift)) for shift in (-1, 0, 1)]
+        return [_POSSIBLE * lost, *near] if dates.step == 7 else near
     on, kinds_of_day = dates.count(days), (~dates.weekend, dates.weekend)
     shifts = [shift for shift in range(-_DAYS_AROUND, _DAYS_AROUND + 1) if shift]
     near = [_POSSIBLE * dates.count(days, shift) * (1 - on) for shift in shifts]
@@ -99,6 +104,17 @@ def _of_events(dates: Dates, names: Sequence[str], daily: Columns) -> Columns:
 
 # %% ../../../nbs/54_anchored/effects/02_regressors.ipynb #7b242fb2
 HOLIDAYS, EVENTS = "holidays", "events"
+_EASTER = re.compile("Easter|Good Friday")
+
+
+@per_calendar
+def occasions_of(dates: Dates, cause: str) -> NamedDays:
+    """The days of each holiday or event. Easter moves sales even where it brings no day off."""
+    named: NamedDays = getattr(dates.special, cause)
+    if cause == EVENTS or not named or any(_EASTER.search(name) for name in named):
+        return named
+    first, last = all_days(named)[[0, -1]].astype("M8[D]")
+    return named | {"Easter": day_numbers(pd.date_range(first, last, freq=pd.offsets.Easter()))}
 
 
 @stored
@@ -113,7 +129,7 @@ class Window:
 
     def column(self, dates: Dates) -> FloatArray:
         """The share of each period that it fills, or of itself if it is the shorter."""
-        days = getattr(dates.special, self.cause).get(self.name, dates.day[:0])
+        days = occasions_of(dates, self.cause).get(self.name, dates.day[:0])
         offsets = np.arange(self.first, self.last + 1)
         return dates.count(np.unique(days[:, None] + offsets)) / min(len(offsets), dates.step)
 
@@ -192,6 +208,11 @@ class Design:
     cycles: tuple[str, ...]
     events: tuple[str, ...]  # those with an effect of their own
     windows: tuple[Window, ...] = ()
+
+    def bends(self, causes: Sequence[Cause]) -> list[IntArray]:
+        """The places of each measurement's bends, given the cause of every regressor."""
+        measured = (name for name, one in self.encodings.items() if one.states is None)
+        return [causes.index((True, name)) + 1 + np.arange(len(_BENDS)) for name in measured]
 
     def known(self, batch: Batch, past: int) -> dict[Cause, Columns]:
         """The columns of each known column, (series, time), if `past` values count as known."""

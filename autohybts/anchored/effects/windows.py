@@ -10,7 +10,7 @@ import numpy as np
 
 from autohybts.anchored.dates import YEAR, Dates
 from autohybts.anchored.effects.evidence import winsorised
-from autohybts.anchored.effects.regressors import EVENTS, HOLIDAYS, Window
+from autohybts.anchored.effects.regressors import EVENTS, HOLIDAYS, Window, occasions_of
 from autohybts.arrays import FloatArray
 from autohybts.data.calendar import IntArray
 
@@ -26,7 +26,7 @@ def candidates(dates: Dates) -> list[Window]:
     return [
         Window(cause, name, *span)
         for cause in (HOLIDAYS, EVENTS)
-        for name, days in getattr(dates.special, cause).items()
+        for name, days in occasions_of(dates, cause).items()
         if len(days) > 1
         and (dates.step == 1 or abs(np.exp(2j * np.pi * days / YEAR).mean()) < _MOVING)
         for span in _SPANS
