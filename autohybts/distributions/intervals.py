@@ -22,7 +22,7 @@ def error_spread(
     errors: FloatArray,  # (origins, steps); NaN where unscored, but not everywhere
     horizon: int,
     weights: FloatArray | float = 1.0,  # of each error; any axes before those give a result each
-    doubt: float = _GROWTH_DOUBT,
+    expected: FloatArray | float = _USUAL_GROWTH,  # the power, before any error is seen
 ) -> FloatArray:
     """The mean absolute error to expect at each step, as a power of the step."""
     seen = np.isfinite(errors)
@@ -37,8 +37,8 @@ def error_spread(
     centred = logs - total(logs * counts) / total(counts)
     leverage, usual = counts * centred / scored * 4, total(sizes) / scored
     log_sizes = np.log(sizes / np.where(usual, usual, 1) + 0.01)
-    growth = total(leverage * log_sizes) + doubt * _USUAL_GROWTH
-    growth = (growth / (total(leverage * centred) + doubt)).clip(0, 1.2)
+    growth = total(leverage * log_sizes) + _GROWTH_DOUBT * expected
+    growth = (growth / (total(leverage * centred) + _GROWTH_DOUBT)).clip(0, 1.2)
     first = total(sizes / np.exp(growth * logs) * counts) / total(counts)
     return np.asarray(first * np.arange(1, horizon + 1) ** growth)
 
