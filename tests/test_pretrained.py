@@ -51,7 +51,7 @@ def test_the_forecast_is_the_stated_mix_of_the_blend_and_the_model():
         )
         assert sum(one.weight for one in both.decision.contenders) == pytest.approx(1)
     words = AutoHybridForecaster(7, pretrained=StandIn()).fit(SALES).summary_["explanation"]
-    assert words.str.contains("% to stand-in.*8 trials on the past of 8 series").all()
+    assert words.str.contains("% to stand-in.*4 trials on the past of 4 series").all()
 
 
 def test_a_bad_model_loses_its_share():

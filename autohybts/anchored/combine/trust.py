@@ -29,8 +29,8 @@ class Trial(NamedTuple):
 
 
 def trial_count(series: int) -> int:
-    """How many trials a panel gets: one for every three series, from 8 to 48."""
-    return int(np.clip(series // 3, 8, 48))
+    """How many trials a panel gets: one for every three series, from 2 to 48."""
+    return int(np.clip(series // 3, 2, 48))
 
 
 def trial_rows(asked: Backtest, at: int, most: int) -> list[int]:
