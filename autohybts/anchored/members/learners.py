@@ -84,7 +84,7 @@ class Network:
 
 # %% ../../../nbs/54_anchored/members/04_learners.ipynb #dfbd7ee8
 _WIDTH = 64  # of both hidden layers
-_BATCH, _RATE = 256, 6e-3  # a smaller batch spends its time in Python
+_BATCH, _RATE = 256, 0.015  # a smaller batch spends its time in Python
 _EPOCHS, _STEPS = 12, (40, 700)  # and the fewest and the most steps, whatever the epochs ask
 _MOMENTUM, _MEMORY = 0.9, 0.99  # Adam's two averages, the second short for so short a run
 _LEAST_SPREAD = 0.1  # so that an input which hardly varies is not blown up
@@ -108,6 +108,7 @@ def fit_network(
     levels: Floats,  # the quantile that each output is to give
     decay: float,  # of the weights, per unit of learning rate
     rng: np.random.Generator,
+    jitter: float = 0.0,  # the standard deviation of noise that is added to the standardised inputs
 ) -> Network:
     """A network trained on the pinball loss."""
     network, flat = _untrained(inputs, len(levels), rng)
@@ -116,8 +117,10 @@ def fit_network(
     weights, chance = (weights / chance[:, None]).astype(np.float32), chance / chance.sum()
     targets, levels = targets.astype(np.float32), levels.astype(np.float32)
     steps = int(np.clip(_EPOCHS / (chance @ chance) / _BATCH, *_STEPS))
+    noise = jitter * rng.standard_normal((steps + _BATCH, inputs.shape[1]), np.float32)
     for step, rows in enumerate(rng.choice(len(inputs), (steps, _BATCH), p=chance), 1):
-        gradient = network.gradient(standard[rows], targets[rows], weights[rows], levels)
+        shown = standard[rows] + noise[step : step + _BATCH]
+        gradient = network.gradient(shown, targets[rows], weights[rows], levels)
         mean += (1 - _MOMENTUM) * (gradient - mean)
         square += (1 - _MEMORY) * (gradient**2 - square)
         rate = _RATE * (1 - step / (steps + 1))

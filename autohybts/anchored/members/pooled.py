@@ -47,6 +47,7 @@ class Examples(NamedTuple):
     weights: Floats
     ages: IntArray  # of the targets
     leads: tuple[Lead, ...] = ()  # what the last of the inputs are
+    values: int = 0  # in the histories that they come from
 
 
 def _places(steps: IntArray, horizon: int) -> Floats:
@@ -128,7 +129,8 @@ def examples(sample: Sample) -> Examples | None:
     inputs, views = np.split(inputs, [inputs.shape[1] - len(parts[0].leads)], 1)
     kept = leading(inputs, views, targets, weights, ages // max(first.horizon, 4)) if names else []
     leads = tuple(parts[0].leads[at] for at in kept)
-    rows = Examples(np.hstack([inputs, views[:, kept]]), places, targets, weights, ages, leads)
+    inputs, values = np.hstack([inputs, views[:, kept]]), plan.values - sample.age * plan.series
+    rows = Examples(inputs, places, targets, weights, ages, leads, values)
     return None if is_small and not leads else rows
 
 # %% ../../../nbs/54_anchored/members/06_pooled_models.ipynb #3e3db934
@@ -280,7 +282,8 @@ def fit_trees(rows: Examples, sparse: bool, rng: np.random.Generator) -> Predict
     return Trees(_lightgbm().train(settings, data, _TREES).model_to_string(), unit)
 
 # %% ../../../nbs/54_anchored/members/06_pooled_models.ipynb #0ae21ef7
-_DECAY = 2.0  # strong, since a few independent stretches stand behind very many rows
+_DECAY = 0.8
+_DROWNED = 300  # values; with no more, the jitter is as large as the inputs
 _STRETCH = 2.0  # of the targets, which makes the rounding of the loss narrow beside them
 
 
@@ -300,4 +303,5 @@ class QuantileNetwork:
 def fit_quantile_network(rows: Examples, sparse: bool, rng: np.random.Generator) -> Predictor:
     """A predictor of all of `LEVELS`."""
     data = _squashed(rows.inputs), _STRETCH * rows.targets[:, None], rows.weights[:, None]
-    return QuantileNetwork(fit_network(*data, LEVELS, _DECAY, rng))
+    jitter = (_DROWNED / max(rows.values, _DROWNED)) ** 0.5
+    return QuantileNetwork(fit_network(*data, LEVELS, _DECAY, rng, jitter))
