@@ -80,7 +80,7 @@ def _serve(
 _NO_ANALOGUES = (
     "It has no values, and too few longer series without negative values to borrow from."
 )
-REVISION = 4  # raise it whenever a stored model would no longer mean the same
+REVISION = 5  # raise it whenever a stored model would no longer mean the same
 
 
 @stored

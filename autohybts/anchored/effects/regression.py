@@ -199,12 +199,14 @@ def _found(
     names = list(dict.fromkeys(causes))
     numbers = np.array([names.index(one) for one in causes])
     dated = np.array([not is_known for is_known, _ in names])
-    kept = needed_columns(every := np.concatenate(moments), design.bends(causes))
-    places = np.r_[np.flatnonzero(kept), -1]
-    every = every[:, places[:, None], places]
-    return np.asarray(
-        kept & causes_found(every, numbers[kept], np.where(dated, repeats, 1))[numbers]
-    )
+    every, alike = np.concatenate(moments), np.where(dated, repeats, 1)
+    found = causes_found(every, numbers, alike)
+    if not found.all() and not (kept := needed_columns(every, design.bends(causes))).all():
+        places = np.r_[np.flatnonzero(kept), -1]
+        straight = causes_found(every[:, places[:, None], places], numbers[kept], alike)
+        if (straight & ~found & ~dated).any():  # a bend stood in for a known column
+            return np.asarray(kept & straight[numbers])
+    return found.take(numbers)
 
 # %% ../../../nbs/54_anchored/effects/03_regression.ipynb #bd85b5df
 def _windows(

@@ -283,7 +283,7 @@ def fit_trees(rows: Examples, sparse: bool, rng: np.random.Generator) -> Predict
 
 # %% ../../../nbs/54_anchored/members/06_pooled_models.ipynb #0ae21ef7
 _DECAY = 0.8
-_DROWNED = 300  # values; with no more, the jitter is as large as the inputs
+_DROWNED = 50  # values; with no more, the jitter is as large as the inputs
 _STRETCH = 2.0  # of the targets, which makes the rounding of the loss narrow beside them
 
 
