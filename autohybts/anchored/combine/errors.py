@@ -6,7 +6,7 @@
 __all__ = ['spread_by_step', 'growth_of_changes', 'shape', 'restlessness', 'error_widths']
 
 # %% ../../../nbs/54_anchored/combine/02_past_errors.ipynb #f3eeefdd
-from functools import lru_cache
+from functools import cache
 
 import numpy as np
 
@@ -61,13 +61,14 @@ def growth_of_changes(z: FloatArray, season: int, horizon: int) -> FloatArray:
 _SCALE_PER_ERROR = 1.1  # of a t with these tails, per mean absolute error
 _MOST_FREEDOM = 6  # however many errors there are, real ones have heavy tails
 _HALF_BELIEVED = 30.0  # independent errors, from which the middle quantiles are half their own
+_COUNTS = np.geomspace(1, 1024, 81)  # of independent errors, for a table
 
 
-@lru_cache(maxsize=64)  # the series of a panel mostly have as many errors as each other
-def _usual_shape(independent: tuple[float, ...]) -> FloatArray:
+@cache
+def _usual_shapes() -> FloatArray:
     from scipy.special import stdtrit
 
-    freedom = 1 + 1 / (1 / np.maximum(independent, 1) + 1 / _MOST_FREEDOM)
+    freedom = 1 + 1 / (1 / _COUNTS + 1 / _MOST_FREEDOM)
     return np.asarray(_SCALE_PER_ERROR * stdtrit(freedom, LEVELS[:, None]))
 
 
@@ -80,7 +81,7 @@ def shape(
     order = np.argsort(standard)
     ranks = (weights[order].cumsum() - weights[order] / 2) / weights.sum()
     own = np.asarray(np.interp(LEVELS, ranks, standard[order]))
-    usual = _usual_shape(tuple(independent.tolist()))
+    usual = _usual_shapes()[:, np.searchsorted(_COUNTS[:-1], independent)]
     support = np.outer(4 * LEVELS * (1 - LEVELS), independent)
     moved = ((own - own[MEDIAN])[:, None] - usual) * support / (support + _HALF_BELIEVED)
     return np.sort(usual + moved, axis=0)

@@ -141,10 +141,8 @@ def recent_step(z: FloatArray, season: int) -> FloatArray:
     sizes = (sums[-1] - sums[starts]) / ages - (sums[starts] - sums[starts - _BASELINE]) / _BASELINE
     best = int((np.abs(sizes) * np.sqrt(ages)).argmax())
     age, start, size = ages[best], starts[best], sizes[best]
-    times = np.arange(_BASELINE, start - age + 1)
-    earlier = (sums[times + age] - sums[times]) / age - (
-        sums[times] - sums[times - _BASELINE]
-    ) / _BASELINE
+    before, then = sums[: start - age - _BASELINE + 1], sums[_BASELINE : start - age + 1]
+    earlier = (sums[_BASELINE + age : start + 1] - then) / age - (then - before) / _BASELINE
     moves = np.abs(np.diff(x))
     if moves[start:].mean() > max(moves.mean() * (1 + _BY_CHANCE / np.sqrt(age)), abs(size) / 2):
         return jumps
