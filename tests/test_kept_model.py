@@ -332,6 +332,7 @@ def test_no_part_of_a_plan_is_quietly_ignored(cells, message):
     [
         ("forecaster_v3", [39.652554, 60.251515, 40.289755]),
         ("forecaster_v3_engine_3", [39.61632, 59.9996, 40.08522]),
+        ("forecaster_v3_engine_4", [39.61713, 59.90372, 40.25251]),
     ],
 )
 def test_a_version_3_file_of_an_older_engine_forecasts_and_then_learns_again(name, stored):
@@ -343,12 +344,12 @@ def test_a_version_3_file_of_an_older_engine_forecasts_and_then_learns_again(nam
 
 
 def test_a_file_of_release_0_3_forecasts_and_updates_with_its_kept_model():
-    kept = load_model("tests/fixtures/forecaster_v3_engine_4.zip")
+    kept = load_model("tests/fixtures/forecaster_v3_engine_5.zip")
     assert_allclose(
-        by_day(kept.predict(), "north/tea")[:3], [39.61713, 59.90372, 40.25251], rtol=1e-5
+        by_day(kept.predict(), "north/tea")[:3], [39.65556, 60.11158, 40.23978], rtol=1e-5
     )
     updated = kept.update(since(FITTED, until(FITTED + 7))).predict()
-    assert_allclose(by_day(updated, "north/tea")[:3], [59.7135, 40.35366, 39.92576], rtol=1e-5)
+    assert_allclose(by_day(updated, "north/tea")[:3], [59.5525, 40.30752, 39.99571], rtol=1e-5)
     assert kept.age_ == 7
 
 

@@ -112,10 +112,12 @@ def test_a_new_level_is_kept_without_widening_the_intervals():
 
 
 def test_the_first_step_is_about_as_wide_at_any_horizon():
-    days, walk = pd.date_range("2023-01-01", periods=600), 100 + noise(400).cumsum()
-    made = [forecast(np.r_[walk, np.zeros(n)], days, n) for n in (1, 14, 180)]
-    widths = np.array([np.diff(one.quantiles([0.025, 0.975])[:, 0]) for one in made])
-    assert widths.max() < 1.15 * widths.min()
+    days, widths = pd.date_range("2023-01-01", periods=600), np.zeros(3)
+    for seed in range(5):
+        walk = 100 + noise(400, seed).cumsum()
+        made = [forecast(np.r_[walk, np.zeros(n)], days, n) for n in (1, 14, 180)]
+        widths += [np.ptp(one.quantiles([0.025, 0.975])[:, 0]) / 5 for one in made]
+    assert widths.max() < 1.1 * widths.min()
     assert_allclose(widths, 3.92, rtol=0.15)
 
 

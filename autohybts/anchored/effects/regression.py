@@ -24,6 +24,7 @@ from autohybts.anchored.effects.evidence import (
     winsorised,
 )
 from autohybts.anchored.effects.regressors import (
+    WORKING_DAYS,
     Cause,
     Columns,
     Design,
@@ -226,7 +227,7 @@ def _windows(
     ):
         return ()
     if dates.step > 7:  # in so few periods, any column of holidays can mimic a part of a window
-        fit = fit * [is_known for is_known, _ in causes]
+        fit = fit * [is_known or name == WORKING_DAYS for is_known, name in causes]
     sums, counts = np.zeros((2, past))
     for rows in tables:
         seen = rows.weights > 0

@@ -89,7 +89,7 @@ def _of_special(dates: Dates, named: NamedDays, daily: Columns) -> Columns:
     if dates.step > 1:
         lost = dates.count(days[~np.isin((days + 3) % 7, dates.special.weekend)])  # working days
         near = [_POSSIBLE * np.sqrt(dates.count(days, shift)) for shift in (-1, 0, 1)]
-        return [_POSSIBLE * lost, *near] if dates.step == 7 else near
+        return [_POSSIBLE * lost.astype(float), *near] if dates.step == 7 else near
     on, kinds_of_day = dates.count(days), (~dates.weekend, dates.weekend)
     shifts = [shift for shift in range(-_DAYS_AROUND, _DAYS_AROUND + 1) if shift]
     near = [_POSSIBLE * dates.count(days, shift) * (1 - on) for shift in shifts]
