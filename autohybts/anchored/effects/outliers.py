@@ -99,12 +99,17 @@ _VALUES_PER_SHIFT = 500  # more shifts than one in so many values are the nature
 
 
 def _first_shift(z: FloatArray, width: int, start: int) -> int | None:
+    from scipy.ndimage import rank_filter
+
     times, changes = np.arange(max(width, start), len(z) - CONFIRMING + 1), np.abs(z[2:] - z[:-2])
-    if not len(times) or not len(times := times[changes[times - 2] > _ABRUPT * median(changes)]):
+    if len(times):  # most series have no abrupt change, and are spared the rest
+        times = times[changes[times - 2] > _ABRUPT * median(changes)]
+    if not len(times):
         return None
-    before = np.sort(sliding_window_view(z, width)[times - width])
-    after, trim = np.sort(sliding_window_view(z, CONFIRMING)[times]), width // _BEFORE[0]
-    low, high = before[:, trim], before[:, -1 - trim]
+    trim = width // _BEFORE[0]
+    ranks, trailing = (trim, width - 1 - trim), (width - 1) // 2
+    low, high = (rank_filter(z, rank, width, origin=trailing)[times - 1] for rank in ranks)
+    after = np.sort(z[times[:, None] + np.arange(CONFIRMING)], axis=1)
     clear = np.maximum(after[:, 0] - high, low - after[:, -1])
     steady = after[:, -2] - after[:, 1] < clear / 2
     found = (clear > _SHIFT_RANGES * (high - low)) & steady & (high > low)
