@@ -29,7 +29,7 @@ def closed_by(key: IntArray, y: FloatArray, day: IntArray | None = None) -> Bool
     times = np.flatnonzero(np.isfinite(y))
     values, zero, size = key[times], y[times] == 0, int(key.max()) + 1
     last_open = np.full(size, -1)
-    last_open[values[~zero]] = times[~zero]  # the last of repeated places is kept
+    np.maximum.at(last_open, values[~zero], times[~zero])
     run = np.bincount(values, times > last_open[values], size)
     if not ((run >= _NEW_HABIT) | (run > 0) & (last_open < 0)).any():
         return np.zeros(len(key), bool)
