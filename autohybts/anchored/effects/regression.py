@@ -202,10 +202,11 @@ def _found(
     dated = np.array([not is_known for is_known, _ in names])
     every, alike = np.concatenate(moments), np.where(dated, repeats, 1)
     found = causes_found(every, numbers, alike)
-    if not found.all() and not (kept := needed_columns(every, design.bends(causes))).all():
+    failed = ~found & ~dated  # known columns
+    if failed.any() and not (kept := needed_columns(every, design.bends(causes))).all():
         places = np.r_[np.flatnonzero(kept), -1]
         straight = causes_found(every[:, places[:, None], places], numbers[kept], alike)
-        if (straight & ~found & ~dated).any():  # a bend stood in for a known column
+        if straight[failed].any():  # a bend stood in for one of them
             return np.asarray(kept & straight[numbers])
     return found.take(numbers)
 

@@ -87,9 +87,11 @@ _MOST_EVENTS = 24  # with an effect of their own; the others share one
 def _of_special(dates: Dates, named: NamedDays, daily: Columns) -> Columns:
     days = all_days(named)
     if dates.step > 1:
-        lost = dates.count(days[~np.isin((days + 3) % 7, dates.special.weekend)])  # working days
-        near = [_POSSIBLE * np.sqrt(dates.count(days, shift)) for shift in (-1, 0, 1)]
-        return [_POSSIBLE * lost.astype(float), *near] if dates.step == 7 else near
+        columns = [_POSSIBLE * np.sqrt(dates.count(days, shift)) for shift in (-1, 0, 1)]
+        if dates.step == 7:
+            lost = days[~np.isin((days + 3) % 7, dates.special.weekend)]  # working days
+            columns.insert(0, _POSSIBLE * dates.count(lost).astype(float))
+        return columns
     on, kinds_of_day = dates.count(days), (~dates.weekend, dates.weekend)
     shifts = [shift for shift in range(-_DAYS_AROUND, _DAYS_AROUND + 1) if shift]
     near = [_POSSIBLE * dates.count(days, shift) * (1 - on) for shift in shifts]
