@@ -16,7 +16,7 @@ from autohybts.anchored.combine.weights import log_spaced
 from autohybts.anchored.kinds import CYCLES, RECENT
 from autohybts.anchored.plan import half_life
 from autohybts.arrays import FloatArray
-from autohybts.distributions.intervals import error_spread
+from autohybts.distributions.intervals import WALK_GROWTH, error_spread
 
 # %% ../../../nbs/54_anchored/combine/02_past_errors.ipynb #9c2e2d63
 _KNOTS, _NEIGHBOURHOOD = 6, 0.8  # in logs of the step: from about half of it to twice it
@@ -44,18 +44,18 @@ def spread_by_step(
     return np.asarray(np.exp([np.interp(logs, logs[knots], row) for row in at_knots]))
 
 # %% ../../../nbs/54_anchored/combine/02_past_errors.ipynb #6acf8d12
-_WALK, _LAGS, _FEWEST_LAGS = 0.5, 5, 3
+_LAGS, _FEWEST_LAGS = 5, 3
 
 
 def growth_of_changes(z: FloatArray, season: int, horizon: int) -> FloatArray:
     """For each series, the power of the lag that its changes grow with."""
     z = z[:, -max(RECENT, CYCLES * season) :]
     if (most := min(max(horizon // season, _FEWEST_LAGS), z.shape[1] // season // 2)) < 2:
-        return np.full(len(z), _WALK)
+        return np.full(len(z), WALK_GROWTH)
     lags = season * (1 + log_spaced(most, _LAGS))
     sizes = np.log([np.abs(z[:, lag:] - z[:, :-lag]).mean(1) + 1e-12 for lag in lags])
     logs = np.log(lags)[:, None] - np.log(lags).mean()
-    return np.asarray((logs * sizes).sum(0) / (logs**2).sum()).clip(0, _WALK)
+    return np.asarray((logs * sizes).sum(0) / (logs**2).sum()).clip(0, WALK_GROWTH)
 
 # %% ../../../nbs/54_anchored/combine/02_past_errors.ipynb #887bc214
 _SCALE_PER_ERROR = 1.1  # of a t with these tails, per mean absolute error
